@@ -1,0 +1,1 @@
+//! The report of a clivet run, and all that is made from one.

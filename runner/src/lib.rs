@@ -1,0 +1,1 @@
+//! The conformance harness for command-line programs that scripts and agents drive.

@@ -1,0 +1,1 @@
+//! A simulated Zaparoo Core with scriptable faults.
