@@ -1,1 +1,11 @@
-//! Suites and targets of clivet: their model, their loader and the built-in contracts.
+//! Suites and targets of clivet: their model, their strict loader and the built-in contracts.
+
+mod error;
+mod folder;
+mod schema;
+mod source;
+
+pub use error::{LoadError, Place, unknown};
+pub use folder::builtin_names;
+pub use schema::Schema;
+pub use source::{At, FILE_LIMIT, Source};
