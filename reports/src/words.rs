@@ -1,0 +1,107 @@
+//! How values are put into words, the same way in every format.
+
+use std::fmt::{self, Display};
+
+use crate::{
+    Backoff, CaseStatus, ClauseStatus, KnownReport, Lane, Level, Severity, Shape, Verdict,
+};
+
+macro_rules! spelled {
+    ($($kind:ident { $($variant:ident => $word:literal),+ })+) => {$(
+        impl Display for $kind {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(match self { $(Self::$variant => $word),+ })
+            }
+        }
+    )+};
+}
+
+spelled! {
+    Verdict { Pass => "pass", Partial => "partial", Fail => "fail" }
+    CaseStatus {
+        Pass => "pass", Warn => "warn", Fail => "fail", Known => "known", Flaky => "flaky",
+        Skip => "skip", Inconclusive => "inconclusive", Error => "error"
+    }
+    ClauseStatus {
+        Pass => "pass", Warn => "warn", Fail => "fail", Known => "known",
+        Untested => "untested", Unobservable => "unobservable"
+    }
+    Severity { Error => "error", Warning => "warning" }
+    Level { Must => "MUST", Should => "SHOULD", May => "MAY" }
+    Lane {
+        Process => "process", Stdout => "stdout", Stderr => "stderr", Device => "device",
+        Screen => "screen"
+    }
+    Shape {
+        None => "none", Immediate => "immediate", Constant => "constant", Linear => "linear",
+        Exponential => "exponential", Undetermined => "undetermined"
+    }
+}
+
+/// `exponential, 6 attempts, base 100 ms, factor 2.00, cap 800 ms, jitter 25%`
+impl Display for Backoff {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}, {}", self.shape, counted(self.attempts, "attempt"))?;
+        if self.endless {
+            f.write_str(" and still retrying")?;
+        }
+        if let Some(base) = self.base_ms {
+            write!(f, ", base {}", duration(base))?;
+        }
+        if let Some(factor) = self.factor {
+            write!(f, ", factor {factor:.2}")?;
+        }
+        if let Some(cap) = self.cap_ms {
+            write!(f, ", cap {}", duration(cap))?;
+        }
+        if let Some(jitter) = self.jitter {
+            write!(f, ", jitter {:.0}%", jitter * 100.0)?;
+        }
+        Ok(())
+    }
+}
+
+impl KnownReport {
+    /// What is wrong with a stale entry, and what to do about it.
+    pub fn staleness(&self) -> String {
+        let narrowed = [&self.clause, &self.rule].into_iter().flatten();
+        let narrowed: String = narrowed.map(|part| format!(", {part}")).collect();
+        let why = match self.cases_matched {
+            0 => "matches no case",
+            _ => "no longer fails",
+        };
+        let case = &self.case;
+        format!("the [[known]] entry for {case}{narrowed} {why}; remove it from the target")
+    }
+}
+
+/// `1 case`, `2 cases`
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// `250 ms`, `12.5 s`
+pub(crate) fn duration(ms: f64) -> String {
+    if ms < 10_000.0 {
+        format!("{ms:.0} ms")
+    } else {
+        format!("{:.1} s", ms / 1000.0)
+    }
+}
+
+/// `a, b, c and 37 more`
+pub(crate) fn some_of<'a>(names: impl ExactSizeIterator<Item = &'a str>, limit: usize) -> String {
+    let rest = names.len().saturating_sub(limit);
+    let shown = names.take(limit).collect::<Vec<_>>().join(", ");
+    match rest {
+        0 => shown,
+        _ => format!("{shown} and {rest} more"),
+    }
+}
+
+/// A command as a shell would take it.
+pub(crate) fn shell_line(words: &[String]) -> String {
+    let words = words.iter().map(String::as_str);
+    let quoter = shlex::Quoter::new().allow_nul(true);
+    quoter.join(words).unwrap_or_default()
+}
