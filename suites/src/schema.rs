@@ -1,8 +1,12 @@
 //! Compiled JSON Schemas. A `$ref` reaches files of the same folder tree, never the network.
 
+use std::any::Any;
+use std::collections::HashMap;
 use std::path::Path;
+use std::sync::{Arc, Mutex, PoisonError};
 
-use jsonschema::{Retrieve, Uri, Validator};
+use jsonschema::json::Json;
+use jsonschema::{Retrieve, Uri, ValidationError, Validator};
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use serde_json::Value;
 
@@ -17,6 +21,9 @@ pub struct Schema {
     name: String,
     source: Value,
     validator: Validator,
+    neighbours: Neighbours,
+    /// Validators for other representations of JSON, each built when first asked for.
+    others: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
 }
 
 impl Schema {
@@ -43,32 +50,29 @@ impl Schema {
 
     pub(crate) fn compile(name: &str, source: Value, folder: &Folder) -> Result<Self, Problem> {
         refuse_misspelt_keywords(&source)?;
-        let path: Vec<String> = name
-            .split('/')
-            .map(|part| utf8_percent_encode(part, NON_ALPHANUMERIC).to_string())
-            .collect();
-        let validator = jsonschema::options()
-            .should_validate_formats(true)
-            .with_base_uri(format!("{BASE}{}", path.join("/")))
-            .with_retriever(Neighbours(folder.clone()))
-            .build(&source)
-            .map_err(|error| Problem {
-                key: error
-                    .instance_path()
-                    .as_str()
-                    .rsplit('/')
-                    .next()
-                    .unwrap_or_default()
-                    .to_owned(),
-                message: format!(
-                    "not a usable JSON Schema: {}",
-                    error.to_string().replace(BASE, "")
-                ),
-            })?;
+        let neighbours = Neighbours {
+            folder: folder.clone(),
+            retrieved: Arc::default(),
+        };
+        let validator = build(name, &source, &neighbours).map_err(|error| Problem {
+            key: error
+                .instance_path()
+                .as_str()
+                .rsplit('/')
+                .next()
+                .unwrap_or_default()
+                .to_owned(),
+            message: format!(
+                "not a usable JSON Schema: {}",
+                error.to_string().replace(BASE, "")
+            ),
+        })?;
         Ok(Self {
             name: name.to_owned(),
             source,
             validator,
+            neighbours,
+            others: Mutex::default(),
         })
     }
 
@@ -83,6 +87,36 @@ impl Schema {
     pub fn validator(&self) -> &Validator {
         &self.validator
     }
+
+    /// The same validator for JSON that is not held as a `Value`.
+    pub fn validator_for<F: Json>(&self) -> Arc<Validator<F>> {
+        let mut others = self.others.lock().unwrap_or_else(PoisonError::into_inner);
+        let known = others
+            .iter()
+            .find_map(|other| other.clone().downcast().ok());
+        known.unwrap_or_else(|| {
+            let built = build(&self.name, &self.source, &self.neighbours);
+            let validator = Arc::new(built.expect("the same schema compiled when it was loaded"));
+            others.push(validator.clone());
+            validator
+        })
+    }
+}
+
+fn build<F: Json>(
+    name: &str,
+    source: &Value,
+    neighbours: &Neighbours,
+) -> Result<Validator<F>, ValidationError<'static>> {
+    let path: Vec<String> = name
+        .split('/')
+        .map(|part| utf8_percent_encode(part, NON_ALPHANUMERIC).to_string())
+        .collect();
+    jsonschema::options_for::<F>()
+        .should_validate_formats(true)
+        .with_base_uri(format!("{BASE}{}", path.join("/")))
+        .with_retriever(neighbours.clone())
+        .build(source)
 }
 
 pub(crate) struct Problem {
@@ -91,13 +125,25 @@ pub(crate) struct Problem {
     pub message: String,
 }
 
-struct Neighbours(Folder);
+#[derive(Clone, Debug)]
+struct Neighbours {
+    folder: Folder,
+    /// By address. A later build must see what the first saw, whatever became of the files.
+    retrieved: Arc<Mutex<HashMap<String, Value>>>,
+}
 
 impl Retrieve for Neighbours {
     fn retrieve(
         &self,
         uri: &Uri<String>,
     ) -> Result<Value, Box<dyn std::error::Error + Send + Sync>> {
+        let mut retrieved = self
+            .retrieved
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner);
+        if let Some(source) = retrieved.get(uri.as_str()) {
+            return Ok(source.clone());
+        }
         let path = percent_decode_str(uri.path().as_str()).decode_utf8()?;
         let name = if uri.scheme().as_str() == "suite" {
             let below = path.trim_start_matches("/_");
@@ -108,12 +154,13 @@ impl Retrieve for Neighbours {
             format!("{}{}", "../".repeat(climbed), below.trim_start_matches('/'))
         } else {
             // Under an `$id` on the web, a sibling's address is on the web too.
-            self.0
+            self.folder
                 .schema_path(path.rsplit('/').next().unwrap_or_default())
         };
-        let source = self.0.read(&name)?.json()?;
+        let source = self.folder.read(&name)?.json()?;
         refuse_misspelt_keywords(&source)
             .map_err(|problem| format!("{name}: {}", problem.message))?;
+        retrieved.insert(uri.as_str().to_owned(), source.clone());
         Ok(source)
     }
 }

@@ -3,7 +3,7 @@
 use std::{sync::Arc, thread};
 
 use clivet_suites::Schema;
-use jsonschema::ValidationError;
+use jsonschema::{ValidationError, Validator};
 
 use super::{
     Flaw,
@@ -24,6 +24,7 @@ const DEEP_STACK: usize = 256 << 20;
 /// How the values of one stream have matched one schema.
 pub struct Conformance {
     schema: Arc<Schema>,
+    validator: Arc<Validator<Tape>>,
     kept: Vec<Flaw>,
     failed_records: u64,
     /// How many mismatches the first value that failed has.
@@ -33,6 +34,7 @@ pub struct Conformance {
 impl Conformance {
     pub fn new(schema: Arc<Schema>) -> Self {
         Self {
+            validator: schema.validator_for(),
             schema,
             kept: Vec::new(),
             failed_records: 0,
@@ -55,8 +57,8 @@ impl Conformance {
     }
 
     fn check_node(&mut self, root: Node, window: &Window, record: Option<u64>) {
-        let (validator, value) = (self.schema.validator(), root.value());
-        if validator.is_valid(&value) {
+        let validator = &self.validator;
+        if validator.is_valid(root) {
             return;
         }
         self.failed_records += 1;
@@ -65,9 +67,9 @@ impl Conformance {
             return;
         }
         let errors: Vec<_> = if window.bytes.len() <= LONGEST_LISTED {
-            validator.iter_errors(&value).collect()
+            validator.iter_errors(root).collect()
         } else {
-            validator.validate(&value).err().into_iter().collect()
+            validator.validate(root).err().into_iter().collect()
         };
         if self.failed_records == 1 {
             self.first_mismatches = errors.len();

@@ -236,8 +236,7 @@ fn is_prose(line: &[u8]) -> bool {
             let Some((tag, [b']', after @ ..])) = end.map(|end| rest.split_at(end)) else {
                 return false;
             };
-            let is_list = tag.contains(&b',') || is_numeric(tag) || tag.is_empty();
-            !is_list || (!tag.is_empty() && after.iter().any(u8::is_ascii_alphabetic))
+            !tag.is_empty() && after.iter().any(u8::is_ascii_alphanumeric)
         }
         // A version or a date is text, though it is all one word.
         _ => !is_numeric(line) || line[1..].iter().filter(|b| b"-.".contains(b)).count() > 1,

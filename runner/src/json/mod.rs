@@ -5,6 +5,7 @@ mod diagnose;
 mod document;
 mod embedded;
 mod flaws;
+mod instance;
 mod keys;
 mod lines;
 mod scan;
@@ -73,15 +74,15 @@ pub struct Reader {
 }
 
 enum Framer {
-    Document(document::Document),
-    Lines(lines::Lines),
+    Document(Box<document::Document>),
+    Lines(Box<lines::Lines>),
 }
 
 impl Reader {
     pub fn new(layout: Layout, schemas: Vec<Arc<Schema>>) -> Self {
         let framer = match layout {
-            Layout::Document => Framer::Document(document::Document::default()),
-            Layout::Lines => Framer::Lines(lines::Lines::default()),
+            Layout::Document => Framer::Document(Box::default()),
+            Layout::Lines => Framer::Lines(Box::default()),
         };
         let findings = flaws::Findings::new(schemas);
         Self { framer, findings }

@@ -51,7 +51,8 @@ fn each_cause_is_one_flaw_on_the_offending_bytes() {
         (b"[INFO] x\n{}", "stray-text", b"[INFO] x"),
         (b"[1/3] go\n{}", "stray-text", b"[1/3] go"),
         (b"[1] Done\n{}", "stray-text", b"[1] Done"),
-        (b"[===>  ]\r{}", "stray-text", b"[===>  ]\r{}"),
+        (b"[=>  ] 5%\n{}", "stray-text", b"[=>  ] 5%"),
+        (b"[True]", "invalid-json", b"True"),
         (b"100% done\n{}", "stray-text", b"100% done"),
         (b"3 files\n{}", "stray-text", b"3 files"),
         (b"1.2.3\n", "stray-text", b"1.2.3"),
@@ -267,6 +268,24 @@ fn texts() -> impl Strategy<Value = Vec<u8>> {
     })
 }
 
+/// Schemas that between them read every aspect of a value, at every depth.
+fn probes() -> Vec<Arc<Schema>> {
+    let probes = [
+        json!({"type": ["integer", "array", "object", "boolean"]}),
+        json!({"minimum": 0, "maxLength": 5}),
+        json!({"minItems": 2, "maxProperties": 2}),
+        json!({"uniqueItems": true}),
+        json!({"required": ["a"], "properties": {"\n": false}}),
+        json!({"propertyNames": {"pattern": "^[a\n]*$"}}),
+        json!({"not": {"enum": [null, true, "", [], {}]}}),
+    ];
+    let at_every_depth = |probe| {
+        let within = json!({"$ref": "#"});
+        schema(json!({"allOf": [probe], "items": within, "additionalProperties": within}))
+    };
+    probes.map(at_every_depth).into()
+}
+
 proptest! {
     #![proptest_config(ProptestConfig {
         rng_seed: RngSeed::Fixed(1),
@@ -289,6 +308,15 @@ proptest! {
         prop_assert_eq!(value(&text).is_some(), valid);
         if let Ok(expected) = serde_json::from_slice::<Value>(&text) {
             prop_assert_eq!(value(&text), Some(expected));
+        }
+    }
+
+    #[test]
+    fn a_schema_sees_the_same_value_as_in_serde_json(value in values(), schemas in Just(probes())) {
+        let reading = read_with(Document, &schemas, value.to_string().as_bytes(), 100);
+        for (schema, flaws) in schemas.iter().zip(reading.schema_flaws) {
+            let expected = schema.validator().is_valid(&value);
+            prop_assert_eq!(flaws.is_empty(), expected, "{}", schema.source());
         }
     }
 

@@ -1,0 +1,42 @@
+//! The whole Zaparoo suite, against the least time that overlapping its cases could take.
+
+use std::fs;
+
+use clivet_reports::Report;
+
+use crate::{
+    Result, cores,
+    measure::{RUNS, Run, Samples, clivet, scratch},
+    table::{Goal, Table},
+};
+
+pub fn run(table: &mut Table) -> Result<()> {
+    let folder = scratch()?;
+    let target = Run::of(clivet().args(["reference", "zaparoo", "--target"]), 0)?;
+    fs::write(folder.path().join("clivet.toml"), target.output)?;
+    let suite = |filter: &[&str]| {
+        let mut run = clivet();
+        run.args(["run", "--report", "json=report.json"])
+            .args(filter);
+        Run::of(run.current_dir(&folder), 0)
+    };
+
+    let [mut wall, mut cpu, mut alone]: [Samples; 3] = Default::default();
+    for _ in 0..RUNS {
+        let whole = suite(&[])?;
+        wall.push(whole.seconds);
+        cpu.push(whole.cpu_seconds / cores() as f64);
+        let report: Report = serde_json::from_slice(&fs::read(folder.path().join("report.json"))?)?;
+        let longest = report.cases.iter().max_by_key(|case| case.duration_ms);
+        alone.push(suite(&["--case", &longest.ok_or("no case ran")?.id])?.seconds);
+    }
+
+    let work = "The Zaparoo suite on its reference CLI";
+    table.figure(work, "clivet", &wall, "s");
+    table.figure(work, "floor: its longest case, alone", &alone, "s");
+    table.figure(work, "floor: its CPU time over the cores", &cpu, "s");
+    let ratio = wall.median() / alone.median().max(cpu.median());
+    let what = "The Zaparoo suite's time, over its higher floor";
+    table.goal(what, ratio, Goal::AtMost(1.5), "x");
+    Ok(())
+}
