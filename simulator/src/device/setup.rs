@@ -1,0 +1,110 @@
+//! Applies a script, or a change to it.
+
+use hyper::header::{HeaderName, HeaderValue};
+
+use super::{
+    Device,
+    gate::{Range, whole_match},
+};
+use crate::{
+    Script,
+    faults::{RequestGlob, Rules},
+};
+
+fn parse_all<T>(
+    texts: &Option<Vec<String>>,
+    parse: fn(&str) -> Result<T, String>,
+) -> Result<Option<Vec<T>>, String> {
+    texts
+        .as_ref()
+        .map(|texts| texts.iter().map(|text| parse(text)).collect())
+        .transpose()
+}
+
+/// Checks the free text of a script, which loading cannot, as it may still hold placeholders then.
+fn check_texts(script: &Script) -> Result<(), String> {
+    let tables = script
+        .fault
+        .iter()
+        .map(|fault| &fault.headers)
+        .chain(script.route.iter().map(|route| &route.headers));
+    let headers = tables
+        .flatten()
+        .flatten()
+        .map(|(name, value)| (name.as_str(), value));
+    let retries = script
+        .fault
+        .iter()
+        .filter_map(|fault| Some(("retry-after", fault.retry_after.as_ref()?)));
+    for (name, value) in headers.chain(retries) {
+        if HeaderName::try_from(name).is_err() || HeaderValue::from_bytes(value.as_bytes()).is_err()
+        {
+            return Err(format!(
+                "{name:?} with the value {value:?} cannot be an HTTP header"
+            ));
+        }
+    }
+    if let Some(route) = script
+        .route
+        .iter()
+        .find(|route| !route.path.starts_with(['/', '*']) || route.path.contains(' '))
+    {
+        return Err(format!(
+            "no request can match the route {:?}; a path starts with / and has no spaces",
+            route.path
+        ));
+    }
+    if let Some(pin) = script
+        .pin
+        .as_ref()
+        .filter(|pin| pin.len() != 6 || !pin.bytes().all(|byte| byte.is_ascii_digit()))
+    {
+        return Err(format!("pin: {pin:?} is not six digits"));
+    }
+    let reachable = |text: &str| {
+        text.starts_with("unix:")
+            || text
+                .rsplit_once(':')
+                .is_some_and(|(host, port)| !host.contains('/') && port.parse::<u16>().is_ok())
+    };
+    match &script.upstream {
+        Some(upstream) if !reachable(upstream) => Err(format!(
+            "upstream: {upstream:?} is neither HOST:PORT nor unix:PATH"
+        )),
+        _ => Ok(()),
+    }
+}
+
+impl Device {
+    /// Takes over the keys that `change` gives. A refused change alters nothing.
+    pub fn change(&mut self, change: Script) -> Result<(), String> {
+        change.check()?;
+        check_texts(&change)?;
+        let ranges = parse_all(&change.allowed_ips, Range::parse)?;
+        let allow_run = parse_all(&change.allow_run, whole_match)?;
+        if let Some(ranges) = ranges {
+            self.gate.ranges = ranges;
+        }
+        if let Some(allow_run) = allow_run {
+            self.gate.allow_run = allow_run;
+        }
+        let seed = change.seed.or(self.script.seed).unwrap_or_default();
+        if !change.fault.is_empty() || change.cleared.contains(&"fault") {
+            self.missed.extend(self.rules.unfired());
+            self.rules = Rules::new(&change.fault, seed);
+        }
+        if !change.emit.is_empty() || change.cleared.contains(&"emit") {
+            self.missed.extend(self.emits.unfired());
+            self.emits.replace(&change.emit);
+            self.start_emits();
+        }
+        self.script.merge(change);
+        let globs = self
+            .script
+            .route
+            .iter()
+            .map(|route| RequestGlob::new(route.verb.as_deref(), Some(&route.path)));
+        self.routes = globs.collect();
+        Ok(())
+    }
+}

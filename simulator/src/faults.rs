@@ -1,0 +1,160 @@
+//! Decides which fault, if any, meets an event.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use wildmatch::WildMatch;
+
+use crate::{Fault, On};
+
+/// An event, as far as rules can tell it from another of its kind.
+#[derive(Clone, Copy)]
+pub(crate) enum Subject<'a> {
+    Connection,
+    Request { verb: &'a str, path: &'a str },
+    Method(&'a str),
+}
+
+/// A rule that applies, with this time's delay.
+pub(crate) struct Hit {
+    /// The rule's place in the script, from 1.
+    pub number: usize,
+    pub fault: Arc<Fault>,
+    pub delay: Duration,
+}
+
+/// The `verb` and `path` globs of a rule or a route.
+pub(crate) struct RequestGlob {
+    verb: WildMatch,
+    path: WildMatch,
+}
+
+impl RequestGlob {
+    pub fn new(verb: Option<&str>, path: Option<&str>) -> Self {
+        Self {
+            verb: WildMatch::new_case_insensitive(verb.unwrap_or("*")),
+            path: WildMatch::new(path.unwrap_or("*")),
+        }
+    }
+
+    pub fn matches(&self, verb: &str, path: &str) -> bool {
+        self.verb.matches(verb) && self.path.matches(path)
+    }
+}
+
+struct Rule {
+    fault: Arc<Fault>,
+    request: RequestGlob,
+    method: WildMatch,
+    except: Vec<WildMatch>,
+    /// How many matching events have reached this rule.
+    seen: u64,
+    fired: u64,
+    first_fired: Option<Instant>,
+}
+
+/// Calls are journalled under their current names, so a rule for an old name means the current one.
+fn method_glob(glob: &str) -> WildMatch {
+    let literal = !glob.contains(['*', '?']);
+    let known = literal.then(|| crate::rpc::find(glob)).flatten();
+    WildMatch::new_case_insensitive(known.map_or(glob, |method| method.name))
+}
+
+impl Rule {
+    fn new(fault: &Fault) -> Self {
+        Self {
+            fault: Arc::new(fault.clone()),
+            request: RequestGlob::new(fault.verb.as_deref(), fault.path.as_deref()),
+            method: method_glob(fault.method.as_deref().unwrap_or("*")),
+            except: fault
+                .except
+                .iter()
+                .flatten()
+                .map(|glob| method_glob(glob))
+                .collect(),
+            seen: 0,
+            fired: 0,
+            first_fired: None,
+        }
+    }
+
+    fn watches(&self, on: On, subject: Subject) -> bool {
+        self.fault.on == on
+            && match subject {
+                Subject::Connection => true,
+                Subject::Request { verb, path } => self.request.matches(verb, path),
+                Subject::Method(name) => {
+                    self.method.matches(name) && !self.except.iter().any(|glob| glob.matches(name))
+                }
+            }
+    }
+
+    /// Counts a matching event, and says whether the rule fires on it.
+    fn count(&mut self, now: Instant) -> bool {
+        let Fault {
+            after,
+            every,
+            times,
+            during,
+            ..
+        } = *self.fault;
+        self.seen += 1;
+        let past = self.seen.saturating_sub(after.unwrap_or(0));
+        let expired = self
+            .first_fired
+            .zip(during)
+            .is_some_and(|(first, during)| now >= first + during.get());
+        let fires = past > 0
+            && past.is_multiple_of(every.unwrap_or(1))
+            && times.is_none_or(|times| self.fired < times)
+            && !expired;
+        if fires {
+            self.fired += 1;
+            self.first_fired.get_or_insert(now);
+        }
+        fires
+    }
+}
+
+/// The faults of a script. Each rule counts only the events that no earlier rule took.
+#[derive(Default)]
+pub(crate) struct Rules {
+    rules: Vec<Rule>,
+    jitter: Option<fastrand::Rng>,
+}
+
+impl Rules {
+    pub fn new(faults: &[Fault], seed: u64) -> Self {
+        Self {
+            rules: faults.iter().map(Rule::new).collect(),
+            jitter: Some(fastrand::Rng::with_seed(seed)),
+        }
+    }
+
+    pub fn decide(&mut self, on: On, subject: Subject, now: Instant) -> Option<Hit> {
+        let index = self
+            .rules
+            .iter_mut()
+            .position(|rule| rule.watches(on, subject) && rule.count(now))?;
+        let fault = Arc::clone(&self.rules[index].fault);
+        let jitter = fault
+            .jitter
+            .zip(self.jitter.as_mut())
+            .map(|(most, random)| most.get().mul_f64(random.f64()));
+        let delay = fault.delay.unwrap_or_default().get() + jitter.unwrap_or_default();
+        Some(Hit {
+            number: index + 1,
+            fault,
+            delay,
+        })
+    }
+
+    pub fn unfired(&self) -> impl Iterator<Item = String> {
+        let idle =
+            |(_, rule): &(usize, &Rule)| rule.fired == 0 && rule.fault.optional != Some(true);
+        let rules = self.rules.iter().enumerate().filter(idle);
+        rules.map(|(index, rule)| format!("fault {} ({}) never fired", index + 1, rule.fault))
+    }
+}

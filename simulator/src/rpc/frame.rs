@@ -1,0 +1,140 @@
+//! Reads and writes JSON-RPC messages as Core does.
+
+use std::{borrow::Cow, fmt};
+
+use serde::{
+    Deserialize, Deserializer,
+    de::{IgnoredAny, MapAccess, Visitor},
+};
+use serde_json::value::RawValue;
+
+use crate::{Json, RpcError, json::push_escaped};
+
+/// A request, with its id and params as they were written.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Request<'a> {
+    pub id: Option<&'a str>,
+    pub method: Cow<'a, str>,
+    pub params: Option<&'a str>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Message<'a> {
+    Request(Request<'a>),
+    /// It has an id and no usable method, so Core takes it for a response and ignores it.
+    Response,
+    Invalid {
+        id: &'a str,
+        error: RpcError,
+    },
+}
+
+/// The members that matter, found in any case; of two with one name, the later counts.
+#[derive(Default)]
+struct Members<'a> {
+    jsonrpc: Option<&'a str>,
+    id: Option<&'a str>,
+    method: Option<&'a str>,
+    params: Option<&'a str>,
+}
+
+#[derive(Deserialize)]
+struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl<'a> Visitor<'a> for Members<'a> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some((Text(name), value)) = map.next_entry::<Text, &RawValue>()? {
+            let slots = [
+                ("jsonrpc", &mut self.jsonrpc),
+                ("id", &mut self.id),
+                ("method", &mut self.method),
+                ("params", &mut self.params),
+            ];
+            if let Some((_, slot)) = slots
+                .into_iter()
+                .find(|(known, _)| known.eq_ignore_ascii_case(&name))
+            {
+                *slot = Some(value.get());
+            }
+        }
+        Ok(self)
+    }
+}
+
+/// A member that should be a string. Absent and null read as empty; another type is `None`.
+fn text(member: Option<&str>) -> Option<Cow<'_, str>> {
+    match member {
+        None | Some("null") => Some("".into()),
+        Some(json) => serde_json::from_str(json).ok().map(|Text(text)| text),
+    }
+}
+
+pub(crate) fn parse(message: &str) -> Message<'_> {
+    let invalid = |id| Message::Invalid {
+        id,
+        error: RpcError::new(-32600, "Invalid Request"),
+    };
+    let mut reader = serde_json::Deserializer::from_str(message);
+    let members = reader
+        .deserialize_map(Members::default())
+        .and_then(|members| reader.end().map(|()| members));
+    let Ok(Members {
+        jsonrpc,
+        id,
+        method,
+        params,
+    }) = members
+    else {
+        return match serde_json::from_str::<IgnoredAny>(message) {
+            Ok(_) => invalid("null"),
+            Err(_) => Message::Invalid {
+                id: "null",
+                error: RpcError::new(-32700, "Parse error"),
+            },
+        };
+    };
+    let Some(version) = text(jsonrpc).filter(|_| !id.is_some_and(|id| id.starts_with(['{', '['])))
+    else {
+        return invalid("null");
+    };
+    match (text(method).filter(|method| !method.is_empty()), id) {
+        _ if version != "2.0" => invalid(id.unwrap_or("null")),
+        (Some(method), _) => Message::Request(Request { id, method, params }),
+        (None, Some(_)) => Message::Response,
+        (None, None) => invalid("null"),
+    }
+}
+
+/// A reply whose `member` holds `json`, which is escaped unless it must go out verbatim.
+pub(super) fn reply_text(id: &str, member: &str, json: &str, verbatim: bool) -> String {
+    let mut text = String::with_capacity(json.len() + id.len() + 40);
+    text.extend(["{\"", member, "\":"]);
+    if verbatim {
+        text.push_str(json)
+    } else {
+        push_escaped(&mut text, json)
+    }
+    text.push_str(",\"jsonrpc\":\"2.0\",\"id\":");
+    push_escaped(&mut text, id);
+    text.push('}');
+    text
+}
+
+pub(crate) fn error_text(id: &str, error: &RpcError) -> String {
+    reply_text(id, "error", Json::of(error).text(), false)
+}
+
+/// A notification whose params are JSON text that goes out verbatim.
+pub(crate) fn notification_text(method: &str, params: Option<&str>) -> String {
+    let method = Json::of(&method);
+    match params {
+        Some(params) => format!(r#"{{"jsonrpc":"2.0","method":{method},"params":{params}}}"#),
+        None => format!(r#"{{"jsonrpc":"2.0","method":{method}}}"#),
+    }
+}

@@ -1,0 +1,6 @@
+//! The simulator, driven over real sockets.
+
+mod client;
+mod faults;
+mod handle;
+mod scripts;
