@@ -130,7 +130,7 @@ fn event(seq: usize, bad: bool) -> String {
     );
     let id = seq.wrapping_mul(2_654_435_761) as u32;
     let data = format!(
-        r#"{{"name":"Example Quest {}","path":"/games/{id:08x}.bin","done":0.{:02},"tags":["us","rev1"]}}"#,
+        r#"{{"name":"Example Quest {}","path":"/media/games/console/quests/{id:08x}.bin","done":0.{:02},"tags":["us","rev1"]}}"#,
         seq % 9973,
         seq % 100
     );

@@ -1,9 +1,9 @@
 //! Holds parsed values to a schema.
 
-use std::{sync::Arc, thread};
+use std::sync::Arc;
 
 use clivet_suites::Schema;
-use jsonschema::{ValidationError, Validator};
+use jsonschema::{ValidationError, Validator, error::ValidationErrorKind::BacktrackLimitExceeded};
 
 use super::{
     Flaw,
@@ -17,10 +17,6 @@ const KEPT_MISMATCHES: usize = 5;
 /// Listing every mismatch of a longer text could take far more memory than the text does.
 const LONGEST_LISTED: usize = 1 << 20;
 
-/// The validator recurses, so a text deeper than this gets a thread with a stack to match.
-const DEEPEST_ON_OWN_STACK: usize = 32;
-const DEEP_STACK: usize = 256 << 20;
-
 /// How the values of one stream have matched one schema.
 pub struct Conformance {
     schema: Arc<Schema>,
@@ -29,6 +25,8 @@ pub struct Conformance {
     failed_records: u64,
     /// How many mismatches the first value that failed has.
     first_mismatches: usize,
+    /// Whether the regex engine gave up on some value, which is no fault of the value.
+    undecided: bool,
 }
 
 impl Conformance {
@@ -39,38 +37,32 @@ impl Conformance {
             kept: Vec::new(),
             failed_records: 0,
             first_mismatches: 0,
+            undecided: false,
         }
     }
 
     /// Checks the text that fills the window. `record` is its number in a stream of lines.
-    pub fn check(&mut self, tape: &Tape, window: &Window, record: Option<u64>) {
-        let text = str::from_utf8(window.bytes).expect("the scanner accepted this text");
-        let mut check = || self.check_node(tape.root(text), window, record);
-        if tape.depth <= DEEPEST_ON_OWN_STACK {
-            return check();
-        }
-        thread::scope(|scope| {
-            let builder = thread::Builder::new().stack_size(DEEP_STACK);
-            let spawned = builder.spawn_scoped(scope, check);
-            spawned.expect("a thread can be started");
-        });
-    }
-
-    fn check_node(&mut self, root: Node, window: &Window, record: Option<u64>) {
+    pub fn check(&mut self, root: Node, window: &Window, record: Option<u64>) {
         let validator = &self.validator;
-        if validator.is_valid(root) {
+        let room = KEPT_MISMATCHES - self.kept.len();
+        let mut errors: Vec<_> = if window.bytes.len() > LONGEST_LISTED {
+            let Err(first) = validator.validate(root) else {
+                return;
+            };
+            vec![first]
+        } else if validator.is_valid(root) {
+            return;
+        } else if room > 0 {
+            validator.iter_errors(root).collect()
+        } else {
+            Vec::new()
+        };
+        errors.retain(|error| !matches!(error.kind(), BacktrackLimitExceeded { .. }));
+        if errors.is_empty() && room > 0 {
+            self.undecided = true;
             return;
         }
         self.failed_records += 1;
-        let room = KEPT_MISMATCHES - self.kept.len();
-        if room == 0 {
-            return;
-        }
-        let errors: Vec<_> = if window.bytes.len() <= LONGEST_LISTED {
-            validator.iter_errors(root).collect()
-        } else {
-            validator.validate(root).err().into_iter().collect()
-        };
         if self.failed_records == 1 {
             self.first_mismatches = errors.len();
         }
@@ -79,7 +71,14 @@ impl Conformance {
         self.kept.extend(flaws);
     }
 
-    pub fn finish(mut self) -> Vec<Flaw> {
+    pub fn limit(&self) -> Option<String> {
+        let name = self.schema.name();
+        let limit =
+            || format!("a pattern in {name} needs more backtracking than the regex engine allows");
+        self.undecided.then(limit)
+    }
+
+    pub fn into_flaws(mut self) -> Vec<Flaw> {
         self.kept.sort_by_key(|flaw| flaw.offset);
         if let Some(first) = self.kept.first_mut() {
             if self.failed_records > 1 {

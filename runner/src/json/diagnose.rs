@@ -169,7 +169,7 @@ impl Scene<'_> {
         let inside = word.start < self.at && self.at < word.end;
         let wanted = matches!(
             self.expect,
-            Expect::Value | Expect::ItemOrClose | Expect::RestOfNumber(_)
+            Expect::Value | Expect::ItemOrClose | Expect::RestOfNumber
         );
         let text = &self.line[word.clone()];
         let advice = if is_not_finite(text) {

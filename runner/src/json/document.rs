@@ -10,7 +10,6 @@ use super::{
     flaws::Findings,
     keys::Keys,
     scan::{Expect, Scanner},
-    tape::Tape,
     window::{REACH, Window},
 };
 
@@ -44,7 +43,10 @@ impl Document {
             // Stay far enough behind that all which a flaw's excerpt shows has arrived.
             let line_end = memrchr(b'\n', piece).map_or(0, |found| start + found + 1);
             let end = line_end.max(self.window().end().saturating_sub(REACH));
-            if end > self.scanner.at && self.scan_to(end, findings) && findings.schemas.is_empty() {
+            if end > self.scanner.at
+                && self.scan_to(end, findings)
+                && !findings.validation.has_schemas()
+            {
                 self.drop_scanned();
             }
         }
@@ -79,11 +81,10 @@ impl Document {
             findings.too_deep();
         } else if whole {
             findings.records = 1;
-            if !findings.schemas.is_empty() {
-                let tape = Tape::parse(&self.held).expect("the scanner accepted this text");
-                for schema in &mut findings.schemas {
-                    schema.check(&tape, &window, None);
-                }
+            if findings.validation.has_schemas() {
+                findings
+                    .validation
+                    .add_document(self.held, self.scanner.deepest);
             }
         }
     }

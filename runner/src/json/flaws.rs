@@ -9,6 +9,7 @@ use super::{
     conform::Conformance,
     diagnose::diagnose,
     scan::{Halt, Scanner},
+    validation::Validation,
     window::Window,
 };
 
@@ -55,7 +56,7 @@ impl Tally {
 /// A reading in the making.
 pub struct Findings {
     pub tally: Tally,
-    pub schemas: Vec<Conformance>,
+    pub validation: Validation,
     pub records: u64,
     pub spoiled: bool,
     pub limit: Option<String>,
@@ -65,7 +66,7 @@ impl Findings {
     pub fn new(schemas: Vec<Arc<Schema>>) -> Self {
         Self {
             tally: Tally::default(),
-            schemas: schemas.into_iter().map(Conformance::new).collect(),
+            validation: Validation::new(schemas),
             records: 0,
             spoiled: false,
             limit: None,
@@ -102,12 +103,15 @@ impl Findings {
     }
 
     pub fn into_reading(self, whole: bool) -> Reading {
+        let schemas = self.validation.finish();
         Reading {
             flaws: self.tally.into_flaws(),
-            schema_flaws: self.schemas.into_iter().map(Conformance::finish).collect(),
             readable: whole && !self.spoiled && self.limit.is_none(),
             records: self.records,
-            limit: self.limit,
+            limit: self
+                .limit
+                .or_else(|| schemas.iter().find_map(Conformance::limit)),
+            schema_flaws: schemas.into_iter().map(Conformance::into_flaws).collect(),
         }
     }
 }

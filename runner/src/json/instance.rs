@@ -30,8 +30,11 @@ impl json::Json for Tape {
 
     fn with_string_node<T>(_: &mut (), string: &str, visit: impl FnOnce(Node<'_>) -> T) -> T {
         let text = Value::from(string).to_string();
-        let tape = Tape::parse(text.as_bytes()).expect("serde_json writes valid JSON");
-        visit(tape.root(&text))
+        visit(
+            Tape::default()
+                .parse(&text)
+                .expect("serde_json writes valid JSON"),
+        )
     }
 }
 
@@ -118,8 +121,7 @@ impl<'a> json::Object<'a, Tape> for Node<'a> {
     }
 
     fn get(&self, key: &String) -> Option<Self> {
-        let member = Node::members(*self).find(|(name, _)| name == key);
-        member.map(|(_, member)| member)
+        self.member(key)
     }
 
     fn members(&self) -> Members<'a> {

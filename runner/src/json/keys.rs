@@ -1,11 +1,8 @@
 //! Finds keys that occur twice in one object.
 
-use std::{
-    hash::{BuildHasher, RandomState},
-    ops::Range,
-};
+use std::{hash::BuildHasher, ops::Range};
 
-use hashbrown::HashTable;
+use hashbrown::{DefaultHashBuilder, HashTable};
 use serde_json::value::RawValue;
 
 use super::{
@@ -28,7 +25,7 @@ pub struct Keys {
     names: Vec<u8>,
     keys: Vec<Key>,
     containers: Vec<Container>,
-    hasher: RandomState,
+    hasher: DefaultHashBuilder,
     found: Vec<Duplicate>,
     /// How many were found since the last report, those that `found` leaves out included.
     unreported: u64,
@@ -47,6 +44,8 @@ struct Container {
     first_name: usize,
     /// In an array, how many items have begun; in an object, the index of the latest key.
     latest: usize,
+    /// Each key sets one bit, so a key whose bit is clear is new.
+    marks: u64,
     /// Indices of keys, once there are more than a few.
     table: HashTable<u32>,
 }
@@ -83,6 +82,63 @@ impl Keys {
         }
     }
 
+    #[inline(always)]
+    fn add(&mut self, name: &[u8], span: Range<usize>) {
+        let Some(object) = self.containers.last_mut() else {
+            return;
+        };
+        let ends = name.first().zip(name.last());
+        let ends = ends.map_or(0, |(first, last)| {
+            usize::from(*first) * 5 + usize::from(*last) * 3
+        });
+        let mark = 1 << ((ends + name.len()) % 64);
+        let maybe_known = object.marks & mark != 0;
+        object.marks |= mark;
+        object.latest = self.keys.len();
+        if maybe_known && let Some(earlier) = self.find(name) {
+            return self.repeated(earlier, span);
+        }
+        let start = self.names.len() as u32;
+        self.names.extend_from_slice(name);
+        let name = start..self.names.len() as u32;
+        let end = span.end;
+        self.keys.push(Key { name, end });
+    }
+
+    /// The index of this key in the innermost object.
+    #[inline(never)]
+    fn find(&mut self, name: &[u8]) -> Option<usize> {
+        let object = self.containers.last_mut()?;
+        let name_of = |index: usize| self.keys[index].name(&self.names);
+        let mut siblings = object.first_key..self.keys.len();
+        if siblings.len() <= FEW_KEYS {
+            return siblings.find(|index| name_of(*index) == name);
+        }
+        let rehash = |index: &u32| self.hasher.hash_one(name_of(*index as usize));
+        for index in siblings.skip(object.table.len()).map(|index| index as u32) {
+            object.table.insert_unique(rehash(&index), index, rehash);
+        }
+        let same = |index: &u32| name_of(*index as usize) == name;
+        let found = object.table.find(self.hasher.hash_one(name), same);
+        found.map(|index| *index as usize)
+    }
+
+    #[cold]
+    fn repeated(&mut self, earlier: usize, span: Range<usize>) {
+        self.unreported += 1;
+        if let Some(object) = self.containers.last_mut() {
+            object.latest = earlier;
+        }
+        if self.described < KEPT_OF_A_RULE {
+            self.described += 1;
+            self.found.push(Duplicate {
+                pointer: self.pointer(),
+                span,
+                first_end: self.keys[earlier].end,
+            });
+        }
+    }
+
     /// The JSON pointer of the latest key.
     fn pointer(&self) -> String {
         let step = |container: &Container| match container.kind {
@@ -111,6 +167,7 @@ impl Sink for Keys {
             first_key: self.keys.len(),
             first_name: self.names.len(),
             latest: 0,
+            marks: 0,
             table: HashTable::new(),
         });
     }
@@ -128,45 +185,10 @@ impl Sink for Keys {
 
     #[inline]
     fn key(&mut self, kind: Kind, span: Range<usize>, window: &Window) {
-        let Some(object) = self.containers.last_mut() else {
-            return;
-        };
-        let unescaped;
-        let name = if kind == Kind::EscapedString {
-            unescaped = unescape(window.get(span.clone()));
-            &unescaped
+        if kind == Kind::EscapedString {
+            self.add(&unescape(window.get(span.clone())), span);
         } else {
-            window.get(span.start + 1..span.end - 1)
-        };
-        let name_of = |index: usize| self.keys[index].name(&self.names);
-        let mut siblings = object.first_key..self.keys.len();
-        let earlier = if siblings.len() <= FEW_KEYS {
-            siblings.find(|index| name_of(*index) == name)
-        } else {
-            let rehash = |index: &u32| self.hasher.hash_one(name_of(*index as usize));
-            for index in siblings.skip(object.table.len()).map(|index| index as u32) {
-                object.table.insert_unique(rehash(&index), index, rehash);
-            }
-            let same = |index: &u32| name_of(*index as usize) == name;
-            let found = object.table.find(self.hasher.hash_one(name), same);
-            found.map(|index| *index as usize)
-        };
-        object.latest = earlier.unwrap_or(self.keys.len());
-        let Some(earlier) = earlier else {
-            let start = self.names.len() as u32;
-            self.names.extend_from_slice(name);
-            let name = start..self.names.len() as u32;
-            let end = span.end;
-            return self.keys.push(Key { name, end });
-        };
-        self.unreported += 1;
-        if self.described < KEPT_OF_A_RULE {
-            self.described += 1;
-            self.found.push(Duplicate {
-                pointer: self.pointer(),
-                span,
-                first_end: self.keys[earlier].end,
-            });
+            self.add(window.get(span.start + 1..span.end - 1), span);
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Frames a stream as JSON Lines: one object on each line.
 
-use std::{mem::take, ops::Range};
+use std::mem::take;
 
 use memchr::memchr;
 
@@ -9,8 +9,7 @@ use super::{
     diagnose::unfinished,
     flaws::Findings,
     keys::Keys,
-    scan::{Expect, Halt, Kind, Scanner, Sink},
-    tape::Tape,
+    scan::{Expect, Halt, Scanner},
     window::Window,
 };
 
@@ -26,7 +25,7 @@ pub struct Lines {
     position: usize,
     lines_ended: u64,
     scanner: Scanner,
-    record: Record,
+    keys: Keys,
     open: Option<OpenRecord>,
 }
 
@@ -40,13 +39,6 @@ enum Ending {
     /// clivet, which ended the program.
     Cut,
     Limit,
-}
-
-/// Hears one line's tokens: its keys always, the rest only for a schema.
-#[derive(Default)]
-struct Record {
-    keys: Keys,
-    tape: Option<Tape>,
 }
 
 /// A record that its first line left unfinished. The next lines tell whether it is spread over
@@ -120,13 +112,9 @@ impl Lines {
             line: self.lines_ended + 1,
         };
         self.scanner.restart(window.base);
-        self.record.keys.restart();
-        if !findings.schemas.is_empty() {
-            let tape = self.record.tape.get_or_insert_default();
-            tape.restart(window.base);
-        }
-        let outcome = self.scanner.scan(&window, &mut self.record);
-        self.record.keys.report(&window, &mut findings.tally);
+        self.keys.restart();
+        let outcome = self.scanner.scan(&window, &mut self.keys);
+        self.keys.report(&window, &mut findings.tally);
         match (outcome, ending) {
             // The CR of a CRLF is no more a part of an unfinished string than the LF is.
             (Err(Halt::Invalid), Ending::Line)
@@ -137,7 +125,7 @@ impl Lines {
             (Err(halt), _) => findings.halted(halt, &self.scanner, &window),
             (Ok(()), Ending::Limit) => findings.too_long("a JSONL record", RECORD_LIMIT),
             (Ok(()), Ending::Cut) if self.scanner.expect != Expect::Nothing => {}
-            (Ok(()), _) if self.scanner.end(&mut self.record) => self.accept(&window, findings),
+            (Ok(()), _) if self.scanner.end(&mut self.keys) => self.accept(&window, findings),
             (Ok(()), _) => self.left_open(&window, ending, findings),
         }
     }
@@ -154,10 +142,11 @@ impl Lines {
             return findings.too_deep();
         }
         findings.records += 1;
-        if let Some(tape) = &self.record.tape {
-            for schema in &mut findings.schemas {
-                schema.check(tape, window, Some(findings.records));
-            }
+        if findings.validation.has_schemas() {
+            let depth = self.scanner.deepest;
+            findings
+                .validation
+                .add_record(window, findings.records, depth);
         }
     }
 
@@ -213,37 +202,5 @@ impl OpenRecord {
             flaw.message = "the record goes on past the end of its line; print each object on one line, with no indentation and no array around them".into();
         }
         findings.spoil(flaw.rule, || flaw);
-    }
-}
-
-impl Sink for Record {
-    fn open(&mut self, kind: Kind, at: usize) {
-        self.keys.open(kind, at);
-        if let Some(tape) = &mut self.tape {
-            tape.open(kind, at);
-        }
-    }
-
-    fn close(&mut self, end: usize) {
-        self.keys.close(end);
-        if let Some(tape) = &mut self.tape {
-            tape.close(end);
-        }
-    }
-
-    #[inline]
-    fn key(&mut self, kind: Kind, span: Range<usize>, window: &Window) {
-        self.keys.key(kind, span.clone(), window);
-        if let Some(tape) = &mut self.tape {
-            tape.key(kind, span, window);
-        }
-    }
-
-    #[inline]
-    fn scalar(&mut self, kind: Kind, span: Range<usize>) {
-        self.keys.scalar(kind, span.clone());
-        if let Some(tape) = &mut self.tape {
-            tape.scalar(kind, span);
-        }
     }
 }

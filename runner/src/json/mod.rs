@@ -11,6 +11,7 @@ mod lines;
 mod scan;
 mod tape;
 mod text;
+mod validation;
 mod window;
 
 #[cfg(test)]

@@ -47,7 +47,7 @@ pub enum Expect {
     Nothing,
     RestOfKey,
     RestOfString,
-    RestOfNumber(NumberPart),
+    RestOfNumber,
 }
 
 /// Why scanning cannot go on.
@@ -70,6 +70,7 @@ pub struct Scanner {
     /// The greatest depth reached.
     pub deepest: usize,
     escaped: bool,
+    number: NumberPart,
     /// For each open container, what is expected after a value in it.
     open: Vec<Expect>,
 }
@@ -89,7 +90,7 @@ impl Scanner {
 
     /// Ends the text, and tells whether it was one whole value.
     pub fn end(&mut self, sink: &mut impl Sink) -> bool {
-        if matches!(self.expect, Expect::RestOfNumber(part) if part.may_end()) {
+        if self.expect == Expect::RestOfNumber && self.number.may_end() {
             self.expect = self.scalar(Kind::Number, self.token_start..self.at, sink);
         }
         self.expect == Expect::Nothing
@@ -101,15 +102,28 @@ impl Scanner {
         use Expect::*;
         let (bytes, base) = (window.bytes, window.base);
         let (mut at, mut expect) = (self.at - base, self.expect);
+        if self.value_start.is_none() {
+            let blank = bytes[at..].iter().position(|byte| !is_space(*byte));
+            self.value_start = blank.map(|blank| self.at + blank);
+        }
         let outcome = loop {
             match expect {
                 RestOfKey | RestOfString => {
-                    match self.string(bytes, &mut at) {
-                        Ok(true) => {}
-                        paused => break paused.map(drop),
+                    at += plain_prefix(&bytes[at..]);
+                    if bytes.get(at) != Some(&b'"') {
+                        let closed;
+                        (at, closed) = self.unusual_string(bytes, at);
+                        if closed != Ok(true) {
+                            break closed.map(drop);
+                        }
                     }
+                    at += 1;
                     let span = self.token_start..base + at;
-                    let kind = [Kind::String, Kind::EscapedString][usize::from(self.escaped)];
+                    let kind = if self.escaped {
+                        Kind::EscapedString
+                    } else {
+                        Kind::String
+                    };
                     if expect == RestOfString {
                         expect = self.scalar(kind, span, sink);
                     } else {
@@ -117,13 +131,17 @@ impl Scanner {
                             sink.key(kind, span, window);
                         }
                         expect = Colon;
+                        if bytes.get(at) == Some(&b':') {
+                            (expect, at) = (Value, at + 1);
+                        }
                     }
                 }
-                RestOfNumber(mut part) => {
+                RestOfNumber => {
+                    let mut part = self.number;
                     while let Some(next) = bytes.get(at).and_then(|byte| part.then(*byte)) {
                         (part, at) = (next, at + 1);
                     }
-                    expect = RestOfNumber(part);
+                    self.number = part;
                     if at == bytes.len() {
                         break Ok(());
                     } else if !part.may_end() {
@@ -133,6 +151,10 @@ impl Scanner {
                 }
                 _ => {}
             }
+            if bytes.get(at) == Some(&b',') && matches!(expect, CommaOrBrace | CommaOrBracket) {
+                expect = if expect == CommaOrBrace { Key } else { Value };
+                at += 1;
+            }
             while bytes.get(at).is_some_and(|byte| is_space(*byte)) {
                 at += 1;
             }
@@ -140,15 +162,14 @@ impl Scanner {
                 break Ok(());
             };
             let here = base + at;
-            self.value_start.get_or_insert(here);
             expect = match (expect, byte) {
                 (Colon, b':') | (CommaOrBracket, b',') => Value,
                 (CommaOrBrace, b',') => Key,
                 (Key | KeyOrClose, b'"') => self.begin(here, RestOfKey),
                 (Value | ItemOrClose, b'"') => self.begin(here, RestOfString),
                 (Value | ItemOrClose, b'-' | b'0'..=b'9') => {
-                    let part = NumberPart::Minus.then(byte).unwrap_or(NumberPart::Minus);
-                    self.begin(here, RestOfNumber(part))
+                    self.number = NumberPart::Minus.then(byte).unwrap_or(NumberPart::Minus);
+                    self.begin(here, RestOfNumber)
                 }
                 (Value | ItemOrClose, b'[' | b'{') if self.depth() == DEEPEST_SCAN => {
                     break Err(Halt::TooDeep);
@@ -189,41 +210,43 @@ impl Scanner {
         outcome
     }
 
-    /// Reads on in a string, and tells whether its closing quote was reached.
-    #[inline]
-    fn string(&mut self, bytes: &[u8], at: &mut usize) -> Result<bool, Halt> {
-        loop {
-            *at += plain_prefix(&bytes[*at..]);
-            let rest = &bytes[*at..];
+    /// Reads on through escapes and characters beyond ASCII. Gives the index it stopped at, and
+    /// whether that is of the closing quote.
+    fn unusual_string(&mut self, bytes: &[u8], mut at: usize) -> (usize, Result<bool, Halt>) {
+        let closed = loop {
+            at += plain_prefix(&bytes[at..]);
+            let rest = &bytes[at..];
             match rest {
-                [b'"', ..] => {
-                    *at += 1;
-                    return Ok(true);
-                }
-                [] | [b'\\'] => return Ok(false),
+                [b'"', ..] => break Ok(true),
+                [] | [b'\\'] => break Ok(false),
                 [b'\\', b'u', digits @ ..] => {
                     if !digits.iter().take(4).all(u8::is_ascii_hexdigit) {
-                        return Err(Halt::Invalid);
+                        break Err(Halt::Invalid);
                     } else if digits.len() < 4 {
-                        return Ok(false);
+                        break Ok(false);
                     }
-                    (*at, self.escaped) = (*at + 6, true);
+                    (at, self.escaped) = (at + 6, true);
                 }
-                [b'\\', letter, ..] if b"\"\\/bfnrt".contains(letter) => {
-                    (*at, self.escaped) = (*at + 2, true);
+                [
+                    b'\\',
+                    b'"' | b'\\' | b'/' | b'b' | b'f' | b'n' | b'r' | b't',
+                    ..,
+                ] => {
+                    (at, self.escaped) = (at + 2, true);
                 }
                 [0x80..=0xFF, ..] => {
                     let run = rest.iter().take_while(|byte| !ends_run(**byte)).count();
                     if let Err(error) = str::from_utf8(&rest[..run]) {
-                        *at += error.valid_up_to();
+                        at += error.valid_up_to();
                         let cut = error.error_len().is_none() && run == rest.len();
-                        return if cut { Ok(false) } else { Err(Halt::Invalid) };
+                        break if cut { Ok(false) } else { Err(Halt::Invalid) };
                     }
-                    *at += run;
+                    at += run;
                 }
-                _ => return Err(Halt::Invalid),
+                _ => break Err(Halt::Invalid),
             }
-        }
+        };
+        (at, closed)
     }
 
     fn begin(&mut self, at: usize, rest: Expect) -> Expect {

@@ -1,6 +1,6 @@
 //! A parsed text as a flat list of tokens that point into it, so that parsing copies nothing.
 
-use std::{borrow::Cow, ops::Range};
+use std::{borrow::Cow, iter::from_fn, mem::take, ops::Range};
 
 use serde_json::{Number, Value};
 
@@ -15,8 +15,7 @@ use super::{
 /// allows it: a number out of range is clamped, a lone surrogate is U+FFFD, and nesting goes to
 /// the limit.
 pub fn value(bytes: &[u8]) -> Option<Value> {
-    let tape = Tape::parse(bytes)?;
-    Some(tape.root(str::from_utf8(bytes).ok()?).value())
+    Some(Tape::default().parse(str::from_utf8(bytes).ok()?)?.value())
 }
 
 #[derive(Default)]
@@ -24,10 +23,7 @@ pub struct Tape {
     /// In the order of the text: a container, then its items, or its keys and values in turn.
     tokens: Vec<Token>,
     open: Vec<usize>,
-    /// The position of the text in its stream.
-    base: usize,
-    /// The greatest depth of nesting.
-    pub depth: usize,
+    scanner: Scanner,
 }
 
 #[derive(Clone, Copy)]
@@ -40,39 +36,31 @@ struct Token {
 }
 
 impl Tape {
-    pub fn parse(bytes: &[u8]) -> Option<Self> {
-        u32::try_from(bytes.len()).ok()?;
-        let (mut scanner, mut tape) = (Scanner::default(), Self::default());
-        scanner.scan(&Window::of(bytes), &mut tape).ok()?;
-        (scanner.end(&mut tape) && scanner.deepest <= NESTING_LIMIT).then_some(tape)
-    }
-
-    /// Gets ready for a new text that starts at this position.
-    pub fn restart(&mut self, base: usize) {
+    /// Takes the place of the text that was parsed before.
+    pub fn parse<'a>(&'a mut self, text: &'a str) -> Option<Node<'a>> {
+        u32::try_from(text.len()).ok()?;
         self.tokens.clear();
         self.open.clear();
-        (self.base, self.depth) = (base, 0);
-    }
-
-    pub fn root<'a>(&'a self, text: &'a str) -> Node<'a> {
-        Node {
-            text,
-            tokens: &self.tokens,
-        }
+        let mut scanner = take(&mut self.scanner);
+        scanner.restart(0);
+        scanner.scan(&Window::of(text.as_bytes()), self).ok()?;
+        let whole = scanner.end(self) && scanner.deepest <= NESTING_LIMIT;
+        self.scanner = scanner;
+        let tokens = &self.tokens;
+        whole.then_some(Node { text, tokens })
     }
 }
 
 impl Sink for Tape {
     fn open(&mut self, kind: Kind, at: usize) {
         self.open.push(self.tokens.len());
-        self.depth = self.depth.max(self.open.len());
         self.scalar(kind, at..at);
     }
 
     fn close(&mut self, end: usize) {
         if let Some(index) = self.open.pop() {
             self.tokens[index].size = (self.tokens.len() - index) as u32;
-            self.tokens[index].end = (end - self.base) as u32;
+            self.tokens[index].end = end as u32;
         }
     }
 
@@ -84,8 +72,8 @@ impl Sink for Tape {
     fn scalar(&mut self, kind: Kind, span: Range<usize>) {
         self.tokens.push(Token {
             kind,
-            start: (span.start - self.base) as u32,
-            end: (span.end - self.base) as u32,
+            start: span.start as u32,
+            end: span.end as u32,
             size: 1,
         });
     }
@@ -113,17 +101,23 @@ impl<'a> Node<'a> {
         &self.text[self.span()]
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn string(self) -> Cow<'a, str> {
         let span = self.span();
         match self.kind() {
-            Kind::EscapedString => without_surrogates(unescape(self.source().as_bytes())),
+            Kind::EscapedString => {
+                Cow::Owned(without_surrogates(unescape(self.source().as_bytes())))
+            }
             _ => Cow::Borrowed(&self.text[span.start + 1..span.end - 1]),
         }
     }
 
     pub fn number(self) -> Number {
         let source = self.source();
+        if let Ok(natural) = source.parse::<u64>() {
+            return natural.into();
+        }
+        // The same parser reads a schema's bounds, so that equal digits give equal numbers.
         source.parse().unwrap_or_else(|_| {
             let float: f64 = source.parse().expect("the scanner accepted this number");
             Number::from_f64(float.clamp(f64::MIN, f64::MAX)).expect("it is finite")
@@ -141,40 +135,54 @@ impl<'a> Node<'a> {
         Members(self.items())
     }
 
+    /// The value of an object's first key with this name.
+    #[inline]
+    pub fn member(self, name: &str) -> Option<Self> {
+        let mut members = self.members();
+        loop {
+            let (key, value) = members.next_nodes()?;
+            // Most keys are ruled out by their length, without reading them.
+            let fits = key.span().len() == name.len() + 2 || key.kind() == Kind::EscapedString;
+            if fits && key.string() == name {
+                return Some(value);
+            }
+        }
+    }
+
     /// The value that a JSON pointer names.
     pub fn at(self, pointer: &str) -> Option<Self> {
         pointer.split('/').skip(1).try_fold(self, |node, step| {
             let step = step.replace("~1", "/").replace("~0", "~");
             match node.kind() {
                 Kind::Array => node.items().nth(step.parse().ok()?),
-                _ => Some(node.members().filter(|(key, _)| *key == step).last()?.1),
+                _ => node.member(&step),
             }
         })
     }
 
+    /// Built from the last token to the first, so that depth takes no stack.
     pub fn value(self) -> Value {
-        match self.kind() {
-            Kind::Null => Value::Null,
-            Kind::True => Value::Bool(true),
-            Kind::False => Value::Bool(false),
-            Kind::Number => Value::Number(self.number()),
-            Kind::String | Kind::EscapedString => Value::String(self.string().into_owned()),
-            // Plain loops keep the stack small, however deep the nesting is.
-            Kind::Array => {
-                let mut items = Vec::new();
-                for item in self.items() {
-                    items.push(item.value());
-                }
-                Value::Array(items)
-            }
-            Kind::Object => {
-                let mut members = serde_json::Map::new();
-                for (key, member) in self.members() {
-                    members.insert(key.into_owned(), member.value());
-                }
-                Value::Object(members)
-            }
+        let mut built = Vec::new();
+        for (index, token) in self.tokens.iter().enumerate().rev() {
+            let tokens = &self.tokens[index..][..token.size as usize];
+            let node = Node { tokens, ..self };
+            let mut held = built.drain(built.len() - node.items().count()..).rev();
+            let value = match token.kind {
+                Kind::Null => Value::Null,
+                Kind::True => Value::Bool(true),
+                Kind::False => Value::Bool(false),
+                Kind::Number => Value::Number(node.number()),
+                Kind::String | Kind::EscapedString => Value::String(node.string().into_owned()),
+                Kind::Array => held.by_ref().collect(),
+                Kind::Object => Value::from_iter(from_fn(|| match held.next()? {
+                    Value::String(key) => Some((key, held.next()?)),
+                    _ => None,
+                })),
+            };
+            drop(held);
+            built.push(value);
         }
+        built.pop().unwrap_or_default()
     }
 }
 
@@ -186,7 +194,7 @@ pub struct Items<'a> {
 impl<'a> Iterator for Items<'a> {
     type Item = Node<'a>;
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Node<'a>> {
         let tokens;
         (tokens, self.rest) = self.rest.split_at(self.rest.first()?.size as usize);
@@ -197,11 +205,24 @@ impl<'a> Iterator for Items<'a> {
 
 pub struct Members<'a>(Items<'a>);
 
+impl<'a> Members<'a> {
+    #[inline(always)]
+    fn next_nodes(&mut self) -> Option<(Node<'a>, Node<'a>)> {
+        let Items { text, rest } = self.0;
+        let [_, value, ..] = rest else { return None };
+        let (key, rest) = rest.split_at(1);
+        let tokens;
+        (tokens, self.0.rest) = rest.split_at(value.size as usize);
+        Some((Node { text, tokens: key }, Node { text, tokens }))
+    }
+}
+
 impl<'a> Iterator for Members<'a> {
     type Item = (Cow<'a, str>, Node<'a>);
 
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> Option<Self::Item> {
-        Some((self.0.next()?.string(), self.0.next()?))
+        let (key, value) = self.next_nodes()?;
+        Some((key.string(), value))
     }
 }

@@ -208,6 +208,27 @@ fn a_mismatch_names_its_record_and_pointer() {
 }
 
 #[test]
+fn every_record_of_a_long_stream_meets_its_schema() {
+    let padded = format!("{{\"a\":\"{}\"}}\n", "x".repeat(1000));
+    let text = (padded.repeat(400) + "{}\n").repeat(3);
+    let schemas = [schema(json!({"required": ["a"]}))];
+    let reading = read_with(Lines, &schemas, text.as_bytes(), 4096);
+    let lines: Vec<_> = reading.schema_flaws[0]
+        .iter()
+        .map(|flaw| flaw.line)
+        .collect();
+    assert_eq!(lines, [401, 802, 1203]);
+}
+
+#[test]
+fn a_pattern_that_cannot_be_decided_is_a_limit_not_a_mismatch() {
+    let schemas = [schema(json!({"pattern": "^(?=(a+)+b)|(a*)*c\\1|a$"}))];
+    let text = json!("a".repeat(45)).to_string();
+    let reading = read_with(Document, &schemas, text.as_bytes(), 100);
+    assert!(reading.schema_flaws[0].is_empty() && reading.limit.is_some());
+}
+
+#[test]
 fn what_serde_json_refuses_is_still_valid_under_a_schema() {
     let tree = json!({"anyOf": [
         {"type": "number", "minimum": 1e300},

@@ -1,15 +1,16 @@
 //! The bytes of JSON's white space, strings and numbers.
 
-use std::{borrow::Cow, fmt};
+use std::fmt;
 
 use serde::{Deserializer, de::Visitor};
 
+#[inline(always)]
 pub fn is_space(byte: u8) -> bool {
     matches!(byte, b' ' | b'\t' | b'\r' | b'\n')
 }
 
 /// How many leading bytes are printable ASCII other than a quote or a backslash.
-#[inline]
+#[inline(always)]
 pub fn plain_prefix(bytes: &[u8]) -> usize {
     const ONES: u64 = u64::from_le_bytes([1; 8]);
     let (words, rest) = bytes.as_chunks::<8>();
@@ -34,6 +35,7 @@ pub fn ends_run(byte: u8) -> bool {
 }
 
 /// The bytes that a valid quoted string stands for. Lone surrogates stay distinct, as WTF-8.
+#[cold]
 pub fn unescape(quoted: &[u8]) -> Vec<u8> {
     struct Bytes;
     impl Visitor<'_> for Bytes {
@@ -53,20 +55,21 @@ pub fn unescape(quoted: &[u8]) -> Vec<u8> {
 }
 
 /// Unescaped bytes as text, with one U+FFFD for each lone surrogate.
-pub fn without_surrogates(unescaped: Vec<u8>) -> Cow<'static, str> {
+pub fn without_surrogates(unescaped: Vec<u8>) -> String {
     const SURROGATE_LEAD: &[u8] = &[0xED];
-    Cow::Owned(String::from_utf8(unescaped).unwrap_or_else(|error| {
+    String::from_utf8(unescaped).unwrap_or_else(|error| {
         let pieces = error.as_bytes().utf8_chunks().flat_map(|chunk| {
             let lone = chunk.invalid() == SURROGATE_LEAD;
             [chunk.valid(), if lone { "\u{FFFD}" } else { "" }]
         });
         pieces.collect()
-    }))
+    })
 }
 
 /// The part of a number that its latest byte belongs to.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Default)]
 pub enum NumberPart {
+    #[default]
     Minus,
     Zero,
     Integer,
