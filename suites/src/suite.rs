@@ -1,0 +1,259 @@
+//! Loads a suite: `contract.toml` and `cases/*.toml`, checked as a whole before anything runs.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+use std::sync::Arc;
+
+use crate::case::{Case, CaseFile};
+use crate::contract::{Contract, FORMAT};
+use crate::error::{LoadError, unknown};
+use crate::folder::{Folder, builtin_names};
+use crate::source::{At, Source};
+use crate::step::Exit;
+use crate::validate::{Schemas, Validator};
+use crate::{bound, matrix};
+
+#[derive(Clone, Debug, Default)]
+pub struct Suite {
+    pub contract: Contract,
+    pub cases: Vec<Case>,
+    /// SHA-256 of its files, in hex.
+    pub digest: String,
+    pub builtin: bool,
+    /// The name or folder by which `--suite` finds it.
+    pub origin: String,
+}
+
+impl Suite {
+    /// A built-in suite by its name, or a folder. Write `./NAME` for a folder with a built-in's name.
+    pub fn load(name: impl AsRef<Path>) -> Result<Self, LoadError> {
+        let path = name.as_ref();
+        let origin = path.display().to_string();
+        let folder = if builtin_names().any(|builtin| builtin == origin) {
+            Folder::builtin(&origin)
+        } else if path.is_dir() {
+            Folder::on_disk(path)
+        } else {
+            let message = unknown("suite", &origin, builtin_names());
+            return Err(LoadError::new(
+                origin,
+                format!("no such folder, and an {message}"),
+            ));
+        };
+        let contract = folder.read("contract.toml")?;
+        let files = folder
+            .case_files()?
+            .iter()
+            .map(|name| folder.read(name))
+            .collect::<Result<Vec<_>, _>>()?;
+        Ok(Self {
+            origin,
+            ..Self::assemble(contract, &files, folder)?
+        })
+    }
+
+    /// A suite that is in no folder. Schema files are looked for in the working folder.
+    pub fn from_text(contract: &str, cases: &str) -> Result<Self, LoadError> {
+        let source = |name, text| Arc::new(Source::new(name, text));
+        Self::assemble(
+            source("contract.toml", contract),
+            &[source("cases.toml", cases)],
+            Folder::on_disk(Path::new("")),
+        )
+    }
+
+    fn assemble(
+        contract: Arc<Source>,
+        files: &[Arc<Source>],
+        folder: Folder,
+    ) -> Result<Self, LoadError> {
+        refuse_other_formats(&contract)?;
+        let mut contract = Contract {
+            source: contract.clone(),
+            ..contract.parse()?
+        };
+        let mut schemas = Schemas {
+            folder,
+            compiled: HashMap::new(),
+        };
+        let shared_bindings = check_contract(&mut contract, &mut schemas)?;
+        let mut cases = Vec::new();
+        let mut first_places: HashMap<String, (&Source, usize)> = HashMap::new();
+        for source in files {
+            let mut tree = source.tree()?;
+            matrix::expand(&mut tree, source)?;
+            for mut case in source.convert::<CaseFile>(tree)?.case {
+                if let Some((other, offset)) =
+                    first_places.insert(case.id.clone(), (source, case.offset))
+                {
+                    let message = format!(
+                        "the case id `{}` is already used at {}",
+                        case.id,
+                        other.locate(offset)
+                    );
+                    return Err(source.error_near(case.offset, "id", message));
+                }
+                case.source = source.clone();
+                case.value.offset = case.offset;
+                case.bindings = check_case(&case, &contract, &mut schemas)?;
+                case.bindings.extend(shared_bindings.iter().cloned());
+                cases.push(case.value);
+            }
+        }
+        let (digest, builtin) = (schemas.folder.digest(), schemas.folder.is_builtin());
+        Ok(Self {
+            origin: contract.name.clone(),
+            contract,
+            cases,
+            digest,
+            builtin,
+        })
+    }
+}
+
+/// Runs before the strict parse, which would only complain about a later format's new keys.
+pub(crate) fn refuse_other_formats(source: &Source) -> Result<(), LoadError> {
+    let tree = source.tree()?;
+    match tree.get_ref().get("format") {
+        Some(format)
+            if format
+                .get_ref()
+                .as_integer()
+                .is_some_and(|n| n.as_str() != FORMAT.to_string()) =>
+        {
+            Err(source.error_at(
+                format.span().start,
+                format!("this release of clivet reads format {FORMAT} only"),
+            ))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Returns the bindings that every case needs.
+fn check_contract(
+    contract: &mut Contract,
+    schemas: &mut Schemas,
+) -> Result<BTreeSet<String>, LoadError> {
+    let source = contract.source.clone();
+    let mut validator = Validator::new(contract, &source, schemas, 0);
+    validator.with(&contract.with)?;
+    contract
+        .env
+        .values()
+        .try_for_each(|value| validator.text(value))?;
+    validator.steps(&contract.setup)?;
+    validator.steps(&contract.teardown)?;
+    let mut shared = std::mem::take(&mut validator.bindings);
+    shared.extend(
+        contract
+            .binding
+            .iter()
+            .filter(|(_, binding)| binding.every_run)
+            .map(|(name, _)| name.clone()),
+    );
+    for (exit, clause) in &contract.exit_clause {
+        contract
+            .codes(&Exit::Name(exit.clone()))
+            .map_err(|message| validator.refuse(exit, message))?;
+        validator.clause(clause)?;
+    }
+    for mode in contract.mode.values() {
+        for assertion in mode.assertions() {
+            validator.assertion(assertion)?;
+            if assertion.clause.is_none() {
+                return Err(source.error_at(
+                    assertion.offset,
+                    "an assertion of a mode names its `clause`",
+                ));
+            }
+        }
+        mode.fields
+            .iter()
+            .flatten()
+            .try_for_each(|path| validator.selection(std::slice::from_ref(path)))?;
+    }
+    for name in contract.binding.keys().cloned().collect::<Vec<_>>() {
+        let needed = check_binding(&name, contract, schemas)?;
+        if let Some(proof) = contract
+            .binding
+            .get_mut(&name)
+            .and_then(|binding| binding.proof.as_mut())
+        {
+            proof.bindings = needed
+                .union(&shared)
+                .filter(|other| **other != name)
+                .cloned()
+                .collect();
+        }
+    }
+    Ok(shared)
+}
+
+/// Returns the bindings that its proof names.
+fn check_binding(
+    name: &str,
+    contract: &Contract,
+    schemas: &mut Schemas,
+) -> Result<BTreeSet<String>, LoadError> {
+    let binding = &contract.binding[name];
+    let mut validator = Validator::new(contract, &contract.source, schemas, binding.offset);
+    binding
+        .schema
+        .iter()
+        .try_for_each(|schema| validator.schema(schema))?;
+    for value in binding
+        .default
+        .iter()
+        .chain(&binding.example)
+        .chain(&binding.candidates)
+    {
+        bound::check(contract, name, value).map_err(|message| validator.refuse(name, message))?;
+    }
+    if let Some(proof) = &binding.proof {
+        proof
+            .if_bound
+            .iter()
+            .try_for_each(|other| validator.binding(other))?;
+        validator.with(&proof.with)?;
+        validator.script(proof.sim.as_ref())?;
+        validator.steps(&proof.step)?;
+    }
+    Ok(validator.bindings)
+}
+
+/// Returns the bindings that it names.
+fn check_case(
+    case: &At<Case>,
+    contract: &Contract,
+    schemas: &mut Schemas,
+) -> Result<BTreeSet<String>, LoadError> {
+    let mut validator = Validator::new(contract, &case.source, schemas, case.offset);
+    if case.id.is_empty()
+        || case
+            .id
+            .contains(|c: char| c.is_control() || "*?".contains(c))
+    {
+        return Err(validator.refuse(
+            "id",
+            "a case id is not empty, and has no `*`, `?` or control character",
+        ));
+    }
+    if case.step.is_empty() {
+        return Err(validator.refuse(
+            "id",
+            format!("the case `{}` has no `[[case.step]]`", case.id),
+        ));
+    }
+    validator.clause(&case.clause)?;
+    case.needs
+        .iter()
+        .chain(&case.if_bound)
+        .try_for_each(|name| validator.binding(name))?;
+    validator.with(&case.with)?;
+    validator.script(case.sim.as_ref())?;
+    [&case.setup, &case.step, &case.teardown]
+        .into_iter()
+        .try_for_each(|steps| validator.steps(steps))?;
+    Ok(validator.bindings)
+}
