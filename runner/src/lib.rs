@@ -1,4 +1,20 @@
 //! The conformance harness for command-line programs that scripts and agents drive.
+//!
+//! A [`Suite`] and a [`Target`] make a [`Plan`], and [`run`] turns that into a [`Report`].
 
 #[doc(hidden)]
+pub mod cli;
+mod engine;
+mod exec;
+#[doc(hidden)]
 pub mod json;
+mod judge;
+mod observation;
+mod plan;
+mod program;
+
+pub use clivet_reports::{self as reports, Report};
+pub use clivet_simulator::{self as simulator, Script, Simulator};
+pub use clivet_suites::{self as suites, Suite, Target};
+pub use engine::run;
+pub use plan::{Options, Plan, PlanError, Rerun};

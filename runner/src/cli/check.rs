@@ -1,0 +1,65 @@
+//! `clivet check`: one run of any program, here and now.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clivet_reports::ClauseStatus;
+use clivet_simulator::Span;
+use clivet_suites::{OneRun, Schema, Suite, Target};
+
+use super::output::{Output, execute};
+use super::{Error, Exit};
+use crate::plan::{Options, Plan};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// json (one document) or jsonl (an object on each line); with --suite, one of that contract's modes
+    #[arg(long, default_value = "json")]
+    mode: String,
+    /// A JSON Schema for the document, or for each record
+    #[arg(long, value_name = "FILE")]
+    schema: Option<PathBuf>,
+    /// Require the program to succeed or to fail [default: any exit]
+    #[arg(long, value_parser = ["success", "failure"])]
+    expect: Option<String>,
+    /// Judge by this contract's modes and exit names
+    #[arg(long, value_name = "NAME|DIR")]
+    suite: Option<PathBuf>,
+    /// Require this exit: one of the contract's names, or a number
+    #[arg(long, value_name = "NAME", conflicts_with = "expect")]
+    exit: Option<String>,
+    /// Running longer than this is a violation [default: no limit]
+    #[arg(long, value_name = "DUR")]
+    timeout: Option<Span>,
+    /// The program, with its arguments
+    #[arg(last = true, required = true, value_name = "CMD")]
+    command: Vec<OsString>,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub fn run(args: Args) -> Result<Exit, Error> {
+    let suite = OneRun {
+        suite: args.suite.map(Suite::load).transpose()?,
+        mode: args.mode,
+        schema: args.schema.as_deref().map(Schema::from_file).transpose()?,
+        exit: args.exit.or(args.expect),
+        timeout: args.timeout,
+    };
+    let options = Options {
+        command: args.command,
+        in_place: true,
+        ..args.output.options()
+    };
+    let mut report = execute(&Plan::new(
+        suite.into_suite().map_err(Error::usage)?,
+        Target::default(),
+        options,
+    )?)?;
+    // One run either succeeds or fails, so the rules for the other outcome are not missing tests.
+    report
+        .clauses
+        .retain(|clause| clause.status != ClauseStatus::Untested || clause.cases_needed > 0);
+    report.conclude();
+    args.output.deliver(&report)
+}

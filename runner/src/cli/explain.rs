@@ -1,0 +1,221 @@
+//! `clivet explain`: one clause, rule, case or binding in full.
+
+use std::io::Write;
+use std::path::PathBuf;
+
+use clivet_reports::visible;
+use clivet_suites::{
+    At, Binding, Binds, Case, Clause, Level, OneRun, RULES, Suite, Target, builtin_names, rule_ids,
+    unknown,
+};
+
+use super::pick::DEFAULT_TARGET;
+use super::{Error, Exit};
+use crate::engine::{binding_line, example_of};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A clause, a rule, a case or a binding
+    id: String,
+    /// Look in this suite [default: the target's, and the built-in ones]
+    #[arg(long, value_name = "NAME|DIR")]
+    suite: Option<PathBuf>,
+}
+
+pub fn run(Args { id, suite }: Args) -> Result<Exit, Error> {
+    let of_target = || {
+        Target::load(DEFAULT_TARGET)
+            .ok()?
+            .suite_path()
+            .filter(|path| path.is_dir())
+    };
+    let suites = match suite {
+        Some(name) => vec![Suite::load(name)?],
+        None => {
+            let named = of_target()
+                .into_iter()
+                .chain(builtin_names().map(PathBuf::from))
+                .map(Suite::load);
+            named
+                .chain([Ok(OneRun::plain_suite())])
+                .collect::<Result<_, _>>()?
+        }
+    };
+    let rule = RULES
+        .iter()
+        .filter(|(rule, _)| *rule == id)
+        .map(|(rule, meaning)| vec![format!("{rule}, a rule"), (*meaning).to_owned()]);
+    let entries: Vec<Vec<String>> = rule
+        .chain(suites.iter().flat_map(|suite| entries(suite, &id)))
+        .collect();
+    if entries.is_empty() {
+        let known = suites.iter().flat_map(
+            |Suite {
+                 contract, cases, ..
+             }| {
+                contract
+                    .clause
+                    .keys()
+                    .chain(contract.binding.keys())
+                    .chain(cases.iter().map(|case| &case.id))
+                    .map(String::as_str)
+            },
+        );
+        return Err(Error::usage(unknown(
+            "clause, rule, case or binding",
+            &id,
+            known
+                .map(str::to_owned)
+                .chain(rule_ids().map(str::to_owned)),
+        )));
+    }
+    let (mut stdout, bold) = (anstream::stdout(), anstyle::Style::new().bold());
+    for (index, entry) in entries.iter().enumerate() {
+        writeln!(
+            stdout,
+            "{}{bold}{}{bold:#}",
+            if index > 0 { "\n" } else { "" },
+            visible(&entry[0])
+        )?;
+        entry[1..]
+            .iter()
+            .flat_map(|text| text.split('\n'))
+            .try_for_each(|line| {
+                writeln!(stdout, "{}", format!("  {}", visible(line)).trim_end())
+            })?;
+    }
+    Ok(Exit::OK)
+}
+
+/// Each entry is a heading and its paragraphs.
+fn entries(suite: &Suite, id: &str) -> Vec<Vec<String>> {
+    let clauses = suite
+        .contract
+        .clause
+        .iter()
+        .filter(|(other, _)| other.eq_ignore_ascii_case(id))
+        .map(|(id, clause)| of_clause(suite, id, clause));
+    let cases = suite
+        .cases
+        .iter()
+        .filter(|case| case.id == id)
+        .map(|case| of_case(suite, case));
+    clauses
+        .chain(cases)
+        .chain(
+            suite
+                .contract
+                .binding
+                .get(id)
+                .map(|binding| of_binding(suite, id, binding)),
+        )
+        .collect()
+}
+
+pub fn level_of(clause: &Clause) -> &'static str {
+    match clause.level {
+        Level::Must => "MUST",
+        Level::Should => "SHOULD",
+        Level::May => "MAY",
+    }
+}
+
+fn of_clause(suite: &Suite, id: &String, clause: &At<Clause>) -> Vec<String> {
+    let contract = &suite.contract;
+    let mut lines = vec![
+        format!("{id}, a {} clause of {}", level_of(clause), contract.name),
+        clause.text.clone(),
+    ];
+    lines.extend(match clause.binds {
+        _ if contract.covers(clause) => None,
+        Binds::Releases => Some("It compares two releases: see `clivet diff`.".into()),
+        Binds::Caller => {
+            Some("It binds the caller, so it is no part of this suite's verdict.".into())
+        }
+        _ => Some("It binds someone else, so it is no part of this suite's verdict.".into()),
+    });
+    lines.extend(
+        clause
+            .unobservable
+            .as_ref()
+            .map(|why| format!("Unobservable: {why}")),
+    );
+    let modes = contract.mode.iter().filter(|(_, mode)| {
+        mode.assertions()
+            .any(|assertion| assertion.clause.as_ref() == Some(id))
+    });
+    lines.extend(modes.map(|(name, _)| format!("mode   {name}: every step in it")));
+    lines.extend(
+        suite
+            .cases
+            .iter()
+            .filter(|case| case.needed_by().contains(id))
+            .map(|case| format!("case   {}", case.id)),
+    );
+    let faults = clivet_fixtures::reference(&suite.origin)
+        .into_iter()
+        .flat_map(|reference| reference.faults);
+    lines.extend(
+        faults
+            .filter(|fault| fault.breaks.contains(&id.as_str()))
+            .map(|fault| format!("fault  {}: {}", fault.name, fault.about)),
+    );
+    lines
+}
+
+fn of_case(suite: &Suite, case: &Case) -> Vec<String> {
+    let mut lines = vec![format!("{}, a case of {}", case.id, suite.contract.name)];
+    lines.extend(Some(case.about.clone()).filter(|about| !about.is_empty()));
+    lines.extend(
+        case.needed_by()
+            .iter()
+            .map(|id| format!("{id}: {}", suite.contract.clause[id].text)),
+    );
+    lines.extend(case.bindings.iter().map(|name| format!("binding  {name}")));
+    let (place, text) = case.as_written();
+    lines.push(format!("\n{place}\n{text}"));
+    lines
+}
+
+fn of_binding(suite: &Suite, name: &str, binding: &Binding) -> Vec<String> {
+    let mut lines = vec![
+        format!("{name}, a binding of {}", suite.contract.name),
+        binding.about.clone(),
+    ];
+    lines.extend(
+        binding
+            .values
+            .iter()
+            .map(|value| format!("may use  {{{value}}}")),
+    );
+    lines.extend(
+        binding
+            .forbid
+            .iter()
+            .map(|flag| format!("may not contain  {flag}")),
+    );
+    let kind = if binding.guess {
+        "default, a guess"
+    } else {
+        "default"
+    };
+    lines.extend(
+        binding
+            .default
+            .as_ref()
+            .map(|value| format!("{kind}  {}", binding_line(name, Some(value)))),
+    );
+    lines.push(format!(
+        "example  {}",
+        binding_line(name, example_of(binding))
+    ));
+    lines.push(format!(
+        "{} cases use it",
+        suite
+            .cases
+            .iter()
+            .filter(|case| case.bindings.contains(name))
+            .count()
+    ));
+    lines
+}

@@ -1,0 +1,153 @@
+//! The command line. Each command is a module with its `Args` and its `run`.
+
+mod check;
+mod demo;
+mod explain;
+mod list;
+mod output;
+mod pick;
+mod reference;
+mod run;
+
+use std::env;
+use std::fmt::Display;
+use std::io::{self, Write};
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use clivet_reports::visible;
+use clivet_suites::LoadError;
+
+use crate::plan::PlanError;
+
+/// Judges command-line programs against an output contract and a simulated device.
+#[derive(Parser)]
+#[command(name = "clivet", version, after_help = EXIT_CODES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const EXIT_CODES: &str = "Exit codes: 0 nothing tested is violated, 1 a violation, 2 bad usage or a bad input file, 3 could not judge.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// See a conforming CLI pass and a broken one get caught, with no set-up
+    Demo(demo::Args),
+    /// Run a suite on a program
+    Run(run::Args),
+    /// Judge one run of any program that prints JSON or JSONL
+    Check(check::Args),
+    /// List the suites, or one suite's cases, clauses and bindings
+    List(list::Args),
+    /// Show a clause, rule, case or binding in full
+    Explain(explain::Args),
+    /// Run a contract's reference CLI, whole or with a named fault
+    Reference(reference::Args),
+}
+
+/// clivet's own exit code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Exit(pub u8);
+
+impl Exit {
+    pub const OK: Self = Self(0);
+    pub const VIOLATION: Self = Self(1);
+    pub const USAGE: Self = Self(2);
+    pub const UNJUDGED: Self = Self(3);
+}
+
+/// What keeps a command from doing its job.
+#[derive(Debug)]
+pub struct Error {
+    exit: Exit,
+    message: String,
+}
+
+impl Error {
+    pub fn new(exit: Exit, message: impl Display) -> Self {
+        Self {
+            exit,
+            message: message.to_string(),
+        }
+    }
+
+    /// Bad usage, or a bad input file.
+    pub fn usage(message: impl Display) -> Self {
+        Self::new(Exit::USAGE, message)
+    }
+}
+
+impl From<LoadError> for Error {
+    fn from(error: LoadError) -> Self {
+        Self::usage(error)
+    }
+}
+
+impl From<PlanError> for Error {
+    fn from(error: PlanError) -> Self {
+        Self::usage(error)
+    }
+}
+
+impl From<io::Error> for Error {
+    fn from(error: io::Error) -> Self {
+        // As in `clivet list | head`, the reader has all that it wants.
+        let message = if error.kind() == io::ErrorKind::BrokenPipe {
+            String::new()
+        } else {
+            error.to_string()
+        };
+        Self::new(Exit::UNJUDGED, message)
+    }
+}
+
+pub fn main() -> ExitCode {
+    let outcome = match Cli::try_parse() {
+        Ok(cli) => dispatch(cli.command),
+        Err(error) if error.use_stderr() && wants_json() => Err(Error::usage(
+            error.render().to_string().trim_start_matches("error: "),
+        )),
+        Err(error) => error.exit(),
+    };
+    let Exit(code) = outcome.unwrap_or_else(|error| {
+        complain(&error).ok();
+        error.exit
+    });
+    code.into()
+}
+
+fn dispatch(command: Command) -> Result<Exit, Error> {
+    match command {
+        Command::Demo(args) => demo::run(args),
+        Command::Run(args) => run::run(args),
+        Command::Check(args) => check::run(args),
+        Command::List(args) => list::run(args),
+        Command::Explain(args) => explain::run(args),
+        Command::Reference(args) => reference::run(args),
+    }
+}
+
+/// Read from the raw words, because a usage error has to know it too.
+fn wants_json() -> bool {
+    env::args_os()
+        .take_while(|word| word != "--")
+        .any(|word| word == "--json")
+}
+
+fn complain(error: &Error) -> io::Result<()> {
+    let (mut stderr, message) = (anstream::stderr(), error.message.trim_end());
+    if message.is_empty() {
+        return Ok(());
+    }
+    if wants_json() {
+        return writeln!(
+            stderr,
+            "{}",
+            serde_json::json!({ "error": message, "code": error.exit.0 })
+        );
+    }
+    let red = anstyle::AnsiColor::Red.on_default().bold();
+    let lines: Vec<_> = message.lines().map(visible).collect();
+    writeln!(stderr, "{red}error{red:#}: {}", lines.join("\n"))
+}

@@ -1,0 +1,137 @@
+//! What every judging command shares: its report flags, the progress bar, and the way to an exit code.
+
+use std::io::{self, BufWriter, IsTerminal, Write};
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
+
+use clivet_reports::{CaseStatus, Kind, Report, render, terminal, visible, write_private};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::{Error, Exit};
+use crate::engine;
+use crate::exec::interrupt;
+use crate::plan::{Options, Plan};
+
+#[derive(clap::Args, Default)]
+#[group(skip)]
+#[command(next_help_heading = "Reports")]
+pub struct Output {
+    /// Print the report as JSON on stdout
+    #[arg(long)]
+    pub json: bool,
+    /// Also write a report; KIND is json, junit, markdown, html or github
+    #[arg(long = "report", value_name = "KIND=PATH")]
+    pub reports: Vec<Destination>,
+    /// Fail on warnings and on untested MUST clauses
+    #[arg(long)]
+    pub strict: bool,
+}
+
+#[derive(Clone)]
+pub struct Destination {
+    pub kind: Kind,
+    pub path: PathBuf,
+}
+
+impl FromStr for Destination {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (kind, path) = text
+            .split_once('=')
+            .filter(|(_, path)| !path.is_empty())
+            .ok_or("expected KIND=PATH, such as junit=report.xml")?;
+        Ok(Self {
+            kind: kind.parse().map_err(|error| format!("{error}"))?,
+            path: path.into(),
+        })
+    }
+}
+
+impl Output {
+    /// The options that follow from these flags. The rerun line is the command as it was given.
+    pub fn options(&self) -> Options {
+        let words = std::env::args_os()
+            .skip(1)
+            .map(|word| word.to_string_lossy().into_owned());
+        let rerun = crate::plan::Rerun {
+            before: std::iter::once("clivet".into()).chain(words).collect(),
+            after: None,
+        };
+        Options {
+            strict: self.strict,
+            saved: self.json || !self.reports.is_empty(),
+            rerun,
+            ..Options::default()
+        }
+    }
+
+    /// Prints and saves a report. One destination that fails does not keep it from the others.
+    pub fn deliver(&self, report: &Report) -> Result<Exit, Error> {
+        let saved = self
+            .reports
+            .iter()
+            .filter_map(|Destination { kind, path }| {
+                let error =
+                    write_private(path, |mut file| render(*kind, report, &mut file)).err()?;
+                Some(format!(
+                    "the report {} could not be written: {error}",
+                    path.display()
+                ))
+            });
+        let mut failures: Vec<String> = saved.collect();
+        let unprinted = self
+            .print(report)
+            .err()
+            .filter(|error| error.kind() != io::ErrorKind::BrokenPipe);
+        failures.extend(unprinted.map(|error| format!("the report could not be printed: {error}")));
+        let exit = Exit(interrupt::received().map_or(report.exit_code(), |signal| 128 + signal));
+        match failures[..] {
+            [] => Ok(exit),
+            _ => Err(Error::new(
+                if exit == Exit::OK {
+                    Exit::UNJUDGED
+                } else {
+                    exit
+                },
+                failures.join("\n"),
+            )),
+        }
+    }
+
+    fn print(&self, report: &Report) -> io::Result<()> {
+        if self.json {
+            let mut stdout = BufWriter::new(io::stdout().lock());
+            return render(Kind::Json, report, &mut stdout).and_then(|()| stdout.flush());
+        }
+        let mut text = Vec::new();
+        terminal::render(report, &mut text)?;
+        anstream::stdout().write_all(&text)
+    }
+}
+
+/// Runs a plan, with a progress bar when stderr is a terminal. From here on, Ctrl-C winds the run down.
+pub fn execute(plan: &Plan) -> Result<Report, Error> {
+    interrupt::watch()?;
+    if plan.options.in_place || !io::stderr().is_terminal() {
+        return Ok(engine::run(plan, &mut |_| ()));
+    }
+    let style = ProgressStyle::with_template(
+        "{spinner:.cyan} {bar:30.cyan/dim} {pos}/{len} {elapsed} {prefix:.red}{wide_msg:.dim}",
+    );
+    let bar = ProgressBar::new(plan.selected.len() as u64)
+        .with_style(style.map_err(io::Error::other)?.progress_chars("━╸─"));
+    bar.enable_steady_tick(Duration::from_millis(100));
+    let mut failed = 0;
+    let report = engine::run(plan, &mut |case| {
+        if case.status == CaseStatus::Fail {
+            failed += 1;
+            bar.set_prefix(format!("{failed} failed  "));
+        }
+        bar.set_message(visible(&case.id).into_owned());
+        bar.inc(1);
+    });
+    bar.finish_and_clear();
+    Ok(report)
+}

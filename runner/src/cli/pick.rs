@@ -1,0 +1,164 @@
+//! The flags that pick a program and a suite.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+
+use clivet_simulator::Span;
+use clivet_suites::{Suite, Target, builtin_names};
+
+use super::Error;
+use crate::plan::{Options, Plan, Rerun};
+
+pub const DEFAULT_TARGET: &str = "clivet.toml";
+
+/// A program that starts in a scratch folder.
+#[derive(clap::Args, Default)]
+#[group(skip)]
+pub struct Program {
+    /// Copy this folder into the scratch folder that the program starts in
+    #[arg(long, value_name = "DIR")]
+    pub workdir: Option<PathBuf>,
+    /// Set a variable for the program; {sim.url} and the like expand in its value
+    #[arg(long, value_name = "NAME=VALUE", value_parser = variable)]
+    pub env: Vec<(String, String)>,
+    /// Pass one of your own variables on to the program
+    #[arg(long, value_name = "NAME")]
+    pub pass_env: Vec<String>,
+    /// Keep the scratch folders
+    #[arg(long)]
+    pub keep: bool,
+    /// The program, with its arguments
+    #[arg(last = true, value_name = "CMD")]
+    pub command: Vec<OsString>,
+}
+
+fn variable(text: &str) -> Result<(String, String), &'static str> {
+    let (name, value) = text
+        .split_once('=')
+        .filter(|(name, _)| !name.is_empty())
+        .ok_or("expected NAME=VALUE")?;
+    Ok((name.to_owned(), value.to_owned()))
+}
+
+impl Program {
+    pub fn plan(self, suite: Suite, mut target: Target, options: Options) -> Result<Plan, Error> {
+        target.pass_env.extend(self.pass_env);
+        let options = Options {
+            command: self.command,
+            workdir: self.workdir,
+            env: self.env,
+            keep_scratch: self.keep,
+            ..options
+        };
+        Ok(Plan::new(suite, target, options)?)
+    }
+}
+
+#[derive(clap::Args, Default)]
+#[group(skip)]
+pub struct Pick {
+    /// A built-in suite, or a suite's folder [default: the target's]
+    #[arg(long, value_name = "NAME|DIR")]
+    pub suite: Option<PathBuf>,
+    /// How to start the program, and its bindings [default: ./clivet.toml]
+    #[arg(long, value_name = "FILE")]
+    pub target: Option<PathBuf>,
+    /// The time limit of a step that has none of its own
+    #[arg(long, value_name = "DUR")]
+    pub timeout: Option<Span>,
+    #[command(flatten)]
+    pub program: Program,
+}
+
+impl Pick {
+    pub fn load(&self) -> Result<(Suite, Target), Error> {
+        let default = || Some(Path::new(DEFAULT_TARGET)).filter(|path| path.exists());
+        let mut target = self
+            .target
+            .as_deref()
+            .or_else(default)
+            .map(Target::load)
+            .transpose()?
+            .unwrap_or_default();
+        let named = target.suite_path();
+        if self.target.is_none()
+            && self
+                .suite
+                .as_ref()
+                .zip(named.as_ref())
+                .is_some_and(|(ours, its)| !is_same_suite(ours, its))
+        {
+            target = Target::default();
+        }
+        let suite = match (&self.suite, named) {
+            (Some(suite), _) => Suite::load(suite)?,
+            (None, Some(suite)) => Suite::load(&suite).map_err(|error| {
+                if suite.is_dir() {
+                    error
+                } else {
+                    target.source.error_near(0, "suite", error.message)
+                }
+            })?,
+            (None, None) => {
+                let names = builtin_names().collect::<Vec<_>>().join(", ");
+                return Err(Error::usage(format!(
+                    "no suite: give --suite ({names}, or a folder), or `suite` in {DEFAULT_TARGET}"
+                )));
+            }
+        };
+        target.timeout = self.timeout.or(target.timeout);
+        Ok((suite, target))
+    }
+
+    pub fn plan(self, options: Options) -> Result<Plan, Error> {
+        let (suite, target) = self.load()?;
+        let rerun = self.rerun();
+        self.program
+            .plan(suite, target, Options { rerun, ..options })
+    }
+
+    /// `clivet run` with these flags.
+    fn rerun(&self) -> Rerun {
+        let program = &self.program;
+        let paths = [
+            ("--suite", &self.suite),
+            ("--target", &self.target),
+            ("--workdir", &program.workdir),
+        ];
+        let flags = (paths
+            .into_iter()
+            .filter_map(|(flag, path)| Some((flag, path.as_ref()?.display().to_string()))))
+        .chain(self.timeout.map(|limit| ("--timeout", limit.to_string())))
+        .chain(
+            program
+                .env
+                .iter()
+                .map(|(name, value)| ("--env", format!("{name}={value}"))),
+        )
+        .chain(
+            program
+                .pass_env
+                .iter()
+                .map(|name| ("--pass-env", name.clone())),
+        );
+        let before = ["clivet".into(), "run".into()]
+            .into_iter()
+            .chain(flags.flat_map(|(flag, value)| [flag.to_owned(), value]));
+        let command = program
+            .command
+            .iter()
+            .map(|word| word.to_string_lossy().into_owned());
+        let separator = program.command.first().map(|_| "--".to_owned());
+        Rerun {
+            before: before.collect(),
+            after: Some(separator.into_iter().chain(command).collect()),
+        }
+    }
+}
+
+fn is_same_suite(one: &Path, other: &Path) -> bool {
+    one == other
+        || one
+            .canonicalize()
+            .is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
+}

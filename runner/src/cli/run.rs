@@ -1,0 +1,81 @@
+//! `clivet run`: a suite on a program.
+
+use std::collections::HashSet;
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+
+use clivet_reports::{CaseStatus, Report, Shard};
+
+use super::output::{Output, execute};
+use super::pick::Pick;
+use super::{Error, Exit};
+use crate::plan::Options;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    pick: Pick,
+    /// Run only the cases whose id matches; `*` stands for anything
+    #[arg(long = "case", value_name = "GLOB")]
+    cases: Vec<String>,
+    /// Run only the cases that failed, or could not be judged, in this JSON report
+    #[arg(long, value_name = "REPORT")]
+    failed: Option<PathBuf>,
+    /// Run the Ith of N equal parts, from 1
+    #[arg(long, value_name = "I/N", value_parser = shard)]
+    shard: Option<Shard>,
+    /// The most cases at once [default: 256; start-ups are admitted by core]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZero<usize>>,
+    #[command(flatten)]
+    output: Output,
+}
+
+pub fn run(args: Args) -> Result<Exit, Error> {
+    let only = args.failed.as_deref().map(failed_cases).transpose()?;
+    let options = Options {
+        cases: args.cases,
+        only,
+        shard: args.shard,
+        jobs: args.jobs.map(NonZero::get),
+        ..args.output.options()
+    };
+    let plan = args.pick.plan(options)?;
+    args.output.deliver(&execute(&plan)?)
+}
+
+fn shard(text: &str) -> Result<Shard, &'static str> {
+    let parse = |(index, count): (&str, &str)| {
+        Some(Shard {
+            index: index.parse().ok()?,
+            count: count.parse().ok()?,
+        })
+    };
+    let shard = text
+        .split_once('/')
+        .and_then(parse)
+        .filter(|shard| (1..=shard.count).contains(&shard.index));
+    shard.ok_or("expected I/N with I from 1 to N, such as 2/4")
+}
+
+fn failed_cases(path: &Path) -> Result<HashSet<String>, Error> {
+    let report = Report::load(path).map_err(Error::usage)?;
+    let is_failed = |status: CaseStatus| {
+        status == CaseStatus::Fail
+            || status.is_undecided()
+            || (report.strict && status == CaseStatus::Warn)
+    };
+    let ids: HashSet<String> = report
+        .cases
+        .iter()
+        .filter(|case| is_failed(case.status))
+        .map(|case| case.id.clone())
+        .collect();
+    if ids.is_empty() {
+        return Err(Error::usage(format!(
+            "no case is selected: none failed in {}",
+            path.display()
+        )));
+    }
+    Ok(ids)
+}

@@ -1,0 +1,170 @@
+//! Executes a plan: each case in a session of its own, overlapped, and all of them into one report.
+
+mod assess;
+mod evidence;
+mod fields;
+mod launch;
+mod proofs;
+pub(crate) mod redact;
+mod schedule;
+mod scope;
+mod session;
+mod tally;
+mod view;
+
+use std::time::Instant;
+
+use clivet_reports::{
+    CaseReport, ClauseReport, FORMAT, KnownReport, Level, ProgramInfo, Report, Scope, SuiteInfo,
+    Unbound, case_matches,
+};
+use clivet_suites::Binding;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::exec::interrupt;
+use crate::plan::{Origin, Plan};
+use crate::program;
+
+/// Runs the selected cases. `finished` hears of each as it ends, in no fixed order.
+pub fn run(plan: &Plan, finished: &mut dyn FnMut(&CaseReport)) -> Report {
+    let (started, began) = (jiff::Timestamp::now(), Instant::now());
+    // Before the run, which could change the files.
+    let digest = plan
+        .options
+        .saved
+        .then(|| program::digest_of_all(&plan.artifacts()).ok())
+        .flatten();
+    let proofs = proofs::Proofs::new(plan);
+    let cases = schedule::run_all(plan, &proofs, finished);
+    let (suite, contract) = (&plan.suite, &plan.suite.contract);
+    let mut report = Report {
+        format: FORMAT,
+        clivet: env!("CARGO_PKG_VERSION").into(),
+        suite: SuiteInfo {
+            name: contract.name.clone(),
+            revision: contract.revision,
+            digest: suite.digest.clone(),
+            builtin: suite.builtin,
+        },
+        program: ProgramInfo {
+            command: plan
+                .command
+                .iter()
+                .map(|word| plan.secrets.hide(&word.to_string_lossy()))
+                .collect(),
+            digest,
+        },
+        started: format!("{started:.3}"),
+        duration_ms: began.elapsed().as_millis() as u64,
+        strict: plan.options.strict,
+        scope: Scope {
+            shard: plan.options.shard,
+            filtered: plan.filtered,
+            interrupted: interrupt::received().is_some(),
+        },
+        clauses: clauses(plan),
+        backoff: cases.iter().find_map(|case| case.backoff.clone()),
+        known: known(plan),
+        unbound: unbound(plan, &proofs),
+        cases,
+        ..Report::default()
+    };
+    report.conclude();
+    report
+}
+
+fn clauses(plan: &Plan) -> Vec<ClauseReport> {
+    let contract = &plan.suite.contract;
+    let mut needs = std::collections::HashMap::<String, usize>::new();
+    for clause in plan
+        .suite
+        .cases
+        .iter()
+        .flat_map(clivet_suites::Case::needed_by)
+    {
+        *needs.entry(clause).or_default() += 1;
+    }
+    let covered = contract
+        .clauses()
+        .into_iter()
+        .filter(|(_, clause)| contract.covers(clause));
+    let report = covered.map(|(id, clause)| ClauseReport {
+        id: id.clone(),
+        level: match clause.level {
+            clivet_suites::Level::Must => Level::Must,
+            clivet_suites::Level::Should => Level::Should,
+            clivet_suites::Level::May => Level::May,
+        },
+        text: clause.text.clone(),
+        unobservable: clause.unobservable.clone(),
+        cases_needed: needs.get(id).copied().unwrap_or_default(),
+        ..ClauseReport::default()
+    });
+    report.collect()
+}
+
+fn known(plan: &Plan) -> Vec<KnownReport> {
+    let entries = plan.target.known.iter().map(|known| KnownReport {
+        case: known.case.clone(),
+        clause: known.clause.clone(),
+        rule: known.rule.clone(),
+        reason: plan.secrets.hide(&known.reason),
+        cases_matched: plan
+            .suite
+            .cases
+            .iter()
+            .filter(|case| case_matches(&known.case, &case.id))
+            .count(),
+        stale: false,
+    });
+    entries.collect()
+}
+
+/// The bindings that have no value, or only a guess that proved wrong.
+fn unbound(plan: &Plan, proofs: &proofs::Proofs) -> Vec<Unbound> {
+    let cases = || {
+        plan.selected
+            .iter()
+            .map(|&position| &plan.suite.cases[position])
+    };
+    let missing: Vec<&str> = cases().flat_map(|case| plan.unbound(case)).collect();
+    let waiting = plan
+        .suite
+        .contract
+        .bindings()
+        .into_iter()
+        .map(|(name, binding)| Unbound {
+            name: name.clone(),
+            about: binding.about.clone(),
+            line: binding_line(name, example_of(binding)),
+            cases: match plan.bound(name) {
+                Some((_, Origin::Guess)) if proofs.has_failed(name) => {
+                    cases().filter(|case| case.bindings.contains(name)).count()
+                }
+                _ => missing.iter().filter(|other| *other == name).count(),
+            },
+        });
+    waiting.filter(|unbound| unbound.cases > 0).collect()
+}
+
+pub(crate) fn example_of(binding: &Binding) -> Option<&Value> {
+    binding
+        .example
+        .as_ref()
+        .or(binding.candidates.first())
+        .or(binding.default.as_ref())
+}
+
+/// A line of a target's `[bind]` table.
+pub(crate) fn binding_line(name: &str, value: Option<&Value>) -> String {
+    let mut written = String::new();
+    match value.map(|value| {
+        value
+            .serialize(toml::ser::ValueSerializer::new(&mut written))
+            .is_ok()
+    }) {
+        Some(true) => format!("{name} = {written}"),
+        _ => format!("{name} = [\"...\"]"),
+    }
+}

@@ -1,0 +1,432 @@
+//! One attempt at one case: its set-up, its steps in order, and its teardown.
+
+use std::io;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, mpsc};
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
+
+use clivet_reports::{CaseReport, Finding, StepEvidence};
+use clivet_suites::{At, Case, Source, Step};
+
+use super::evidence::Ran;
+use super::proofs::Proofs;
+use super::redact::Secrets;
+use super::scope::Scope;
+use super::tally::{Stop, Tally};
+use super::view::{View, Wanted};
+use crate::exec::gate::Slot;
+use crate::exec::interrupt;
+use crate::exec::process::{self, Cause, Ending, Launch, Run, Watcher};
+use crate::exec::scratch::Scratch;
+use crate::exec::tree::{Remains, Tree};
+use crate::judge::Unjudged;
+use crate::observation::Observation;
+use crate::plan::Plan;
+
+pub struct Attempt {
+    pub report: CaseReport,
+    /// A busy machine could explain something that it found.
+    pub needs_confirming: bool,
+    /// When it failed for another reason too: the findings that no load explains.
+    pub failed_regardless: Option<Vec<Finding>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// Not judged, but its failure makes the case inconclusive.
+    Setup,
+    Judged,
+    /// Always runs, and nothing that it does counts.
+    Teardown,
+}
+
+/// A step, with the file that it is written in.
+#[derive(Clone, Copy)]
+pub struct Placed<'a> {
+    pub step: &'a At<Step>,
+    pub source: &'a Source,
+    /// Where the paths of its `program` start.
+    pub folder: Option<&'a Path>,
+    pub role: Role,
+}
+
+struct Background<'a> {
+    placed: Placed<'a>,
+    journal_from: usize,
+    dismissed: Arc<AtomicBool>,
+    thread: JoinHandle<io::Result<(Run, Remains)>>,
+}
+
+pub struct Session<'a> {
+    pub plan: &'a Plan,
+    pub case: &'a Case,
+    pub rank: usize,
+    pub epoch: Instant,
+    background: Vec<Background<'a>>,
+    // Fields drop in order: processes end before their folder goes, and the core is given up last.
+    tree: Option<Tree>,
+    pub scope: Scope<'a>,
+    pub wanted: Wanted,
+    pub view: View,
+    pub tally: Tally,
+    pub runs: Vec<Ran>,
+    /// Evidence from other sessions, such as a failed proof.
+    pub borrowed_evidence: Vec<StepEvidence>,
+    pub secrets: Secrets,
+    pub slot: Option<Slot>,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(plan: &'a Plan, case: &'a Case, rank: usize, slot: Option<Slot>) -> Self {
+        let mut session = Self {
+            plan,
+            case,
+            rank,
+            epoch: Instant::now(),
+            background: Vec::new(),
+            tree: None,
+            scope: Scope::new(plan),
+            wanted: Wanted::default(),
+            view: View::default(),
+            tally: Tally::default(),
+            runs: Vec::new(),
+            borrowed_evidence: Vec::new(),
+            secrets: plan.secrets.clone(),
+            slot,
+        };
+        let steps = [Role::Setup, Role::Judged, Role::Teardown]
+            .into_iter()
+            .flat_map(|role| session.steps(role));
+        session.wanted = Wanted::by(steps.map(|placed| &placed.step.value), &plan.suite.contract);
+        session
+    }
+
+    /// Set-up runs from the contract's inward, and teardown the other way.
+    pub fn steps(&self, role: Role) -> Vec<Placed<'a>> {
+        let (contract, target, case) = (&self.plan.suite.contract, &self.plan.target, self.case);
+        let suite_folder = (!self.plan.suite.builtin).then(|| Path::new(&self.plan.suite.origin));
+        let place = |steps: &'a [At<Step>], source: &'a Source, folder| {
+            steps.iter().map(move |step| Placed {
+                step,
+                source,
+                folder,
+                role,
+            })
+        };
+        let of_contract = |steps| place(steps, &contract.source, suite_folder);
+        let of_target = |steps| place(steps, &target.source, Some(target.folder()));
+        let of_case = |steps| place(steps, &case.source, suite_folder);
+        match role {
+            Role::Setup => of_contract(&contract.setup)
+                .chain(of_target(&target.setup))
+                .chain(of_case(&case.setup))
+                .collect(),
+            Role::Judged => of_case(&case.step).collect(),
+            Role::Teardown => of_case(&case.teardown)
+                .chain(of_target(&target.teardown))
+                .chain(of_contract(&contract.teardown))
+                .collect(),
+        }
+    }
+
+    /// Runs the case if its program exists and its bindings are bound and work.
+    pub fn run_case(mut self, proofs: &Proofs) -> Attempt {
+        match self.admit(proofs) {
+            Ok(()) => self.run(),
+            Err(stop) => self.conclude(Err(stop)),
+        }
+    }
+
+    fn admit(&mut self, proofs: &Proofs) -> Result<(), Stop> {
+        let plan = self.plan;
+        let program = plan.command[0].to_string_lossy();
+        // A placeholder or a set-up step may yet make it.
+        let may_appear = !plan.target.setup.is_empty() || program.contains('{');
+        if plan.executable.is_none() && !may_appear {
+            return Err(Stop::Inconclusive(format!(
+                "cannot start `{program}`: there is no such program"
+            )));
+        }
+        if let unbound @ [_, ..] = &plan.unbound(self.case)[..] {
+            return Err(Stop::Skip(format!("bind `{}`", unbound.join("` and `"))));
+        }
+        for name in plan.bindings_of(self.case) {
+            if proofs.is_pending(name) {
+                self.slot = None;
+            }
+            proofs.require(name).map_err(|unproven| {
+                self.borrowed_evidence = unproven.evidence;
+                unproven.stop
+            })?;
+        }
+        Ok(())
+    }
+
+    pub fn run(mut self) -> Attempt {
+        let outcome = self.open().and_then(|()| self.run_judged_steps());
+        self.close();
+        self.conclude(outcome)
+    }
+
+    /// Makes the scratch folder and the device, and runs the set-up.
+    pub fn open(&mut self) -> Result<(), Stop> {
+        let plan = self.plan;
+        self.take_slot();
+        self.epoch = Instant::now();
+        if !plan.options.in_place {
+            let scratch = Scratch::new(plan.workdir.as_ref(), plan.options.keep_scratch);
+            self.scope.scratch = Some(scratch.map_err(|error| {
+                Stop::Error(format!("no scratch folder could be made: {error}"))
+            })?);
+        }
+        let root = self
+            .scope
+            .scratch
+            .as_ref()
+            .map(|scratch| scratch.root.as_path());
+        self.tally.notes.extend(
+            root.filter(|_| plan.options.keep_scratch)
+                .map(|root| format!("kept {}", root.display())),
+        );
+        self.tree = Some(Tree::new(root));
+        self.scope.define(&plan.suite.contract.with)?;
+        self.scope.define(&self.case.with)?;
+        self.scope.set_device(self.case.sim.as_ref())?;
+        self.steps(Role::Setup)
+            .into_iter()
+            .try_for_each(|placed| self.step(placed))
+    }
+
+    /// Runs the teardown, and ends all that the case started.
+    pub fn close(&mut self) {
+        if self.tree.is_some() {
+            self.finish_background(false).ok();
+            for placed in self.steps(Role::Teardown) {
+                self.step(placed).ok();
+            }
+            self.finish_background(false).ok();
+        }
+        self.tree = None;
+    }
+
+    fn run_judged_steps(&mut self) -> Result<(), Stop> {
+        let mut steps = self.steps(Role::Judged).into_iter();
+        let outcome = steps.try_for_each(|placed| self.step(placed));
+        let cut_short = steps.len() > 0;
+        for placed in steps.filter(|placed| !placed.step.control) {
+            let clauses = placed
+                .step
+                .named_clauses()
+                .chain(Some(&self.case.clause).filter(|_| placed.step.clause.is_none()));
+            clauses.for_each(|clause| {
+                self.tally
+                    .leave_unjudged(clause, Unjudged("an earlier step failed".into()))
+            });
+        }
+        let outcome = outcome.and_then(|()| self.finish_background(true));
+        let (Ok(()) | Err(Stop::Failed), Some(simulator)) = (&outcome, &self.scope.simulator)
+        else {
+            return outcome;
+        };
+        match simulator.unfired().first() {
+            // The fault may have been meant for a step that did not run.
+            Some(_) if cut_short && simulator.first_contact().is_some() => outcome,
+            Some(unfired) => {
+                self.tally.void();
+                Err(Stop::Inconclusive(format!(
+                    "the stimulus never happened: {unfired}"
+                )))
+            }
+            None => outcome,
+        }
+    }
+
+    /// Runs and judges one step. Its `with` lasts for the step, and what it captures for the case.
+    pub fn step(&mut self, placed: Placed<'a>) -> Result<(), Stop> {
+        self.with_values(placed.step, |session| {
+            if placed.step.background {
+                return session.start_background(placed);
+            }
+            let observation = session.observe(placed, &mut |_, _| false)?;
+            session.assess(placed, observation)
+        })
+    }
+
+    pub fn with_values<T>(
+        &mut self,
+        step: &Step,
+        work: impl FnOnce(&mut Self) -> Result<T, Stop>,
+    ) -> Result<T, Stop> {
+        let outside = (!step.with.is_empty()).then(|| self.scope.values.clone());
+        let outcome = self.scope.define(&step.with).and_then(|()| work(self));
+        if let Some(mut outside) = outside {
+            outside.extend(
+                step.capture
+                    .keys()
+                    .filter_map(|name| self.scope.values.remove_entry(name)),
+            );
+            self.scope.values = outside;
+        }
+        outcome
+    }
+
+    /// Runs a step without judging it. `dismiss` is asked on each tick whether to end the program,
+    /// and is given the step's core, which is otherwise given up as soon as the program waits.
+    pub fn observe(
+        &mut self,
+        placed: Placed,
+        dismiss: &mut dyn FnMut(&Scope, &mut Option<Slot>) -> bool,
+    ) -> Result<Observation, Stop> {
+        struct Foreground<'w, 's> {
+            scope: &'w Scope<'s>,
+            slot: &'w mut Option<Slot>,
+            dismiss: &'w mut dyn FnMut(&Scope, &mut Option<Slot>) -> bool,
+        }
+        impl Watcher for Foreground<'_, '_> {
+            fn waiting(&mut self) {
+                *self.slot = None;
+            }
+
+            fn dismiss(&mut self) -> bool {
+                (self.dismiss)(self.scope, self.slot)
+            }
+        }
+        let (launch, journal_from) = self.prepare(placed)?;
+        let program = launch.argv.first().cloned().unwrap_or_default();
+        let ran = process::run(
+            launch,
+            &mut Foreground {
+                scope: &self.scope,
+                slot: &mut self.slot,
+                dismiss,
+            },
+        );
+        self.collect(
+            ran.map_err(|error| not_started(&program.to_string_lossy(), &error))?,
+            journal_from,
+        )
+    }
+
+    fn prepare(&mut self, placed: Placed) -> Result<(Launch, usize), Stop> {
+        let interrupted = || interrupt::received().is_some() && placed.role != Role::Teardown;
+        if let Some(pause) = placed.step.pause {
+            self.slot = None;
+            let began = Instant::now();
+            while let Some(left) = pause
+                .get()
+                .checked_sub(began.elapsed())
+                .filter(|_| !interrupted())
+            {
+                thread::sleep(left.min(Duration::from_millis(50)));
+            }
+        }
+        self.take_slot();
+        if interrupted() {
+            return Err(Stop::interrupted());
+        }
+        let launch = Launch {
+            survives_interrupt: placed.role == Role::Teardown,
+            ..self.launch(placed.step, placed.folder)?
+        };
+        Ok((
+            launch,
+            self.scope
+                .simulator
+                .as_ref()
+                .map_or(0, |simulator| simulator.journal().len()),
+        ))
+    }
+
+    fn take_slot(&mut self) {
+        self.slot.get_or_insert_with(|| Slot::admit(self.rank));
+    }
+
+    fn collect(
+        &mut self,
+        (run, remains): (Run, Remains),
+        journal_from: usize,
+    ) -> Result<Observation, Stop> {
+        if let Some(tree) = &mut self.tree {
+            tree.adopt(remains);
+        }
+        if run.ending == Ending::EndedByUs(Cause::Interrupt) {
+            return Err(Stop::interrupted());
+        }
+        let Some(simulator) = &self.scope.simulator else {
+            return Ok(Observation {
+                run,
+                journal: Vec::new(),
+                device_epoch: self.epoch,
+            });
+        };
+        simulator.settle();
+        Ok(Observation {
+            run,
+            journal: simulator.journal().split_off(journal_from),
+            device_epoch: simulator.epoch(),
+        })
+    }
+
+    fn start_background(&mut self, placed: Placed<'a>) -> Result<(), Stop> {
+        struct Detached(Option<mpsc::Sender<()>>, Arc<AtomicBool>);
+        impl Watcher for Detached {
+            fn waiting(&mut self) {
+                self.0 = None;
+            }
+
+            fn dismiss(&mut self) -> bool {
+                self.1.load(Ordering::Relaxed)
+            }
+        }
+        let (mut launch, journal_from) = self.prepare(placed)?;
+        launch.timeout = launch.timeout.filter(|_| placed.step.exit.is_some());
+        let ((starting, started), dismissed) = (mpsc::channel(), Arc::new(AtomicBool::new(false)));
+        let mut watcher = Detached(Some(starting), dismissed.clone());
+        let thread = thread::Builder::new().spawn(move || process::run(launch, &mut watcher));
+        let thread =
+            thread.map_err(|error| Stop::Error(format!("no thread could be started: {error}")))?;
+        started.recv().ok();
+        self.background.push(Background {
+            placed,
+            journal_from,
+            dismissed,
+            thread,
+        });
+        Ok(())
+    }
+
+    /// Waits for the background steps that have an `exit`, and ends the others.
+    fn finish_background(&mut self, judged: bool) -> Result<(), Stop> {
+        while let Some(Background {
+            placed,
+            journal_from,
+            dismissed,
+            thread,
+        }) = self.background.pop()
+        {
+            dismissed.store(!judged || placed.step.exit.is_none(), Ordering::Relaxed);
+            self.slot = None;
+            let ran = thread
+                .join()
+                .map_err(|_| Stop::Error("clivet itself panicked; please report this".into()))?;
+            let observation = self.collect(
+                ran.map_err(|error| not_started("a background step", &error))?,
+                journal_from,
+            );
+            if judged {
+                self.with_values(placed.step, |session| session.assess(placed, observation?))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn not_started(program: &str, error: &io::Error) -> Stop {
+    let message = format!("cannot start `{program}`: {error}");
+    match error.raw_os_error() {
+        Some(libc::EMFILE | libc::ENFILE | libc::EAGAIN | libc::ENOMEM) => Stop::Error(message),
+        _ => Stop::Inconclusive(message),
+    }
+}

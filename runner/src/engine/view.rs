@@ -1,0 +1,170 @@
+//! The JSON document that assertions select from. Only the members that a case names are built.
+
+use std::collections::{BTreeSet, HashMap};
+
+use clivet_suites::assertion::{SelectTest, Selection, Stream};
+use clivet_suites::observation::{MEMBERS, leading_names};
+use clivet_suites::{Contract, Step};
+use serde_json::{Map, Value, json};
+
+use crate::exec::process::Ending;
+use crate::exec::scratch::Scratch;
+use crate::judge::framing::{Framed, whole};
+use crate::judge::{Judged, Unjudged, expect};
+use crate::observation::Observation;
+
+/// The members of the observation that some path of a case can reach.
+#[derive(Default)]
+pub struct Wanted(BTreeSet<&'static str>);
+
+impl Wanted {
+    pub fn by<'a>(steps: impl Iterator<Item = &'a Step>, contract: &Contract) -> Self {
+        let mut wanted = Self::default();
+        for step in steps {
+            let of_mode = step
+                .mode
+                .iter()
+                .flat_map(|mode| contract.mode[mode].assertions());
+            step.assertions()
+                .chain(of_mode)
+                .flat_map(|assertion| assertion.first_paths())
+                .for_each(|path| wanted.add(path));
+            step.capture
+                .values()
+                .for_each(|capture| wanted.add(&capture.long().select[0]));
+        }
+        wanted
+    }
+
+    pub fn add(&mut self, path: &str) {
+        let everything = matches!(leading_names(path)[..], [] | ["steps"] | ["steps", _]);
+        // A filter can reach any member through `$`, so any mention counts.
+        self.0.extend(
+            MEMBERS
+                .into_iter()
+                .filter(|member| everything || path.contains(member)),
+        );
+    }
+
+    pub fn includes(&self, member: &str) -> bool {
+        self.0.contains(member)
+    }
+}
+
+/// The latest step's observation, with the named steps before it under `steps`.
+pub struct View {
+    document: Value,
+    /// Members that have no value, such as `stdout` or `steps.first.stdout`, and why.
+    missing: HashMap<String, Unjudged>,
+}
+
+impl Default for View {
+    fn default() -> Self {
+        Self {
+            document: json!({ "steps": {} }),
+            missing: HashMap::new(),
+        }
+    }
+}
+
+impl View {
+    pub fn show(
+        &mut self,
+        observation: &Observation,
+        framed: &Framed,
+        wanted: &Wanted,
+        scratch: Option<&Scratch>,
+    ) {
+        let run = &observation.run;
+        let text = |stream| whole(stream).map(String::from_utf8_lossy);
+        let build = |member: &str| match member {
+            "exit" => Ok(if let Ending::Exit(code) = run.ending {
+                code.into()
+            } else {
+                Value::Null
+            }),
+            "signal" => Ok(if let Ending::Signal(signal) = run.ending {
+                signal.into()
+            } else {
+                Value::Null
+            }),
+            "stdout" => framed.value(Stream::Stdout),
+            "stderr" => framed.value(Stream::Stderr),
+            "either" => framed.value(Stream::Either),
+            "text" => Ok(json!({ "stdout": text(&run.stdout)?, "stderr": text(&run.stderr)? })),
+            "files" => scratch
+                .map_or(Ok(Map::new()), Scratch::files)
+                .map(Value::Object)
+                .map_err(|error| Unjudged(error.to_string())),
+            "device" => Ok(observation.device()),
+            "leftovers" => Ok(run.leftovers.into()),
+            "duration_ms" => Ok(((run.ended - run.started).as_millis() as u64).into()),
+            "argv" => Ok(run.argv.clone().into()),
+            other => unreachable!("`{other}` is listed as a member, and has no value"),
+        };
+        self.missing.retain(|name, _| name.starts_with("steps."));
+        self.document = json!({ "steps": self.document["steps"].take() });
+        for member in MEMBERS
+            .into_iter()
+            .filter(|&member| member != "steps" && wanted.includes(member))
+        {
+            match build(member) {
+                Ok(value) => self.document[member] = value,
+                Err(why) => drop(self.missing.insert(member.to_owned(), why)),
+            }
+        }
+    }
+
+    /// Checks on these streams would only repeat a fault that is already reported.
+    pub fn withhold_output(&mut self, why: &str) {
+        for member in ["stdout", "stderr", "either"] {
+            self.missing
+                .insert(member.to_owned(), Unjudged(why.to_owned()));
+        }
+    }
+
+    /// Files the latest step under `$.steps.NAME`.
+    pub fn remember_as(&mut self, name: &str) {
+        let steps = self.document["steps"].take();
+        let mut latest = std::mem::replace(&mut self.document, json!({ "steps": steps }));
+        latest
+            .as_object_mut()
+            .and_then(|members| members.shift_remove("steps"));
+        self.document["steps"][name] = latest;
+        let own = self
+            .missing
+            .iter()
+            .filter(|(member, _)| !member.starts_with("steps."));
+        let own: Vec<_> = own
+            .map(|(member, why)| (format!("steps.{name}.{member}"), why.clone()))
+            .collect();
+        self.missing.extend(own);
+    }
+
+    fn refuse_missing(&self, selection: &Selection) -> Result<(), Unjudged> {
+        let reached = leading_names(&selection.select[0]);
+        let overlaps = |name: &&String| {
+            name.split('.')
+                .zip(&reached)
+                .all(|(ours, theirs)| ours == *theirs)
+        };
+        self.missing
+            .keys()
+            .find(overlaps)
+            .map_or(Ok(()), |name| Err(self.missing[name].clone()))
+    }
+
+    pub fn check(&self, test: &SelectTest) -> Judged {
+        test.selections()
+            .try_for_each(|selection| self.refuse_missing(selection))?;
+        expect::check(test, &self.document)
+    }
+
+    pub fn select(&self, selection: &Selection) -> Result<Vec<Value>, Unjudged> {
+        self.refuse_missing(selection)?;
+        Ok(expect::select(selection, &self.document)?
+            .into_iter()
+            .map(|value| value.into_owned())
+            .collect())
+    }
+}

@@ -1,0 +1,364 @@
+//! Rules for the raw bytes of a stream, and the value that those bytes then stand for.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use clivet_suites::assertion::{Framing, Layout, SchemaRef, Stream as On, StreamTest};
+use serde_json::Value;
+
+use super::{Breach, Judged, Unjudged};
+use crate::exec::process::Run;
+use crate::exec::streams::{Stream, Wants};
+use crate::json::{self, Flaw, Reader, Reading};
+
+pub const NAMES: [&str; 2] = ["stdout", "stderr"];
+
+fn candidates(on: On) -> &'static [usize] {
+    match on {
+        On::Stdout => &[0],
+        On::Stderr => &[1],
+        On::Either => &[0, 1],
+    }
+}
+
+fn read_live_as(test: &StreamTest) -> Option<json::Layout> {
+    match test.framing? {
+        Framing::Document => Some(json::Layout::Document),
+        Framing::Lines => Some(json::Layout::Lines),
+        Framing::Embedded | Framing::Empty => None,
+    }
+}
+
+/// Adds what `test` will need of stdout and stderr.
+pub fn prepare(test: &StreamTest, wants: &mut [Wants; 2]) {
+    for &stream in candidates(test.on) {
+        let wants = &mut wants[stream];
+        wants.whole |= test.framing == Some(Framing::Embedded) || test.layout.is_some();
+        let Some(layout) = read_live_as(test) else {
+            continue;
+        };
+        let known = wants
+            .readings
+            .iter()
+            .position(|(other, _)| *other == layout);
+        let index = known.unwrap_or_else(|| {
+            wants.readings.push((layout, Vec::new()));
+            wants.readings.len() - 1
+        });
+        let schemas = &mut wants.readings[index].1;
+        let new = test
+            .schema
+            .as_ref()
+            .map(SchemaRef::get)
+            .filter(|new| !schemas.iter().any(|old| Arc::ptr_eq(old, new)));
+        schemas.extend(new.cloned());
+    }
+}
+
+/// A run's two streams, read as a step's rules say.
+pub struct Framed<'a> {
+    streams: [&'a Stream; 2],
+    /// The first rule that frames each stream.
+    framed_by: [Option<&'a StreamTest>; 2],
+    either: usize,
+}
+
+/// What a framing made of a stream.
+#[derive(Default)]
+struct Outcome {
+    flaws: Vec<Flaw>,
+    readable: bool,
+    /// Where the value is, when that is not everywhere.
+    part: Option<Range<usize>>,
+}
+
+impl<'a> Framed<'a> {
+    pub fn new(run: &'a Run, tests: &[&'a StreamTest]) -> Self {
+        let streams = [&run.stdout, &run.stderr];
+        let misfit = |test: &StreamTest, stream: &Stream| {
+            read(test, stream).map_or((true, true, false), |read| {
+                (!read.readable, !read.flaws.is_empty(), stream.length == 0)
+            })
+        };
+        let open: Vec<_> = tests
+            .iter()
+            .filter(|test| test.on == On::Either && test.framing.is_some())
+            .collect();
+        let either = (0..2).min_by_key(|&stream| {
+            open.iter()
+                .map(|test| misfit(test, streams[stream]))
+                .collect::<Vec<_>>()
+        });
+        let mut framed = Self {
+            streams,
+            framed_by: [None; 2],
+            either: either.unwrap_or_default(),
+        };
+        for test in tests.iter().filter(|test| test.framing.is_some()) {
+            framed.framed_by[framed.index(test.on)].get_or_insert(test);
+        }
+        framed
+    }
+
+    fn index(&self, on: On) -> usize {
+        if on == On::Either {
+            self.either
+        } else {
+            candidates(on)[0]
+        }
+    }
+
+    pub fn length(&self, on: On) -> u64 {
+        self.streams[self.index(on)].length
+    }
+
+    pub fn check(&self, test: &StreamTest) -> Judged {
+        let index = self.index(test.on);
+        let (name, stream) = (NAMES[index], self.streams[index]);
+        let own = read(test, stream)?;
+        let reported = |flaw: &Flaw| {
+            let among = |rules: &[String]| rules.iter().any(|rule| rule == flaw.rule);
+            (test.only.is_empty() || among(&test.only)) && !among(&test.except)
+        };
+        let mut flaws: Vec<Flaw> = own.flaws.into_iter().filter(reported).collect();
+        // How broken JSON is laid out is no second fault.
+        if own.readable && (test.layout.is_some() || test.final_newline) {
+            let part = if test.framing.is_some() {
+                own.part
+            } else {
+                self.readable(index)?.part
+            };
+            flaws.extend(
+                test.layout
+                    .map(|layout| layout_flaw(layout, stream, part))
+                    .transpose()?
+                    .flatten()
+                    .filter(reported),
+            );
+            flaws.extend(newline_flaw(stream).filter(|flaw| test.final_newline && reported(flaw)));
+        } else if flaws.is_empty() && !own.readable {
+            return Err(not_json(name));
+        }
+        let breach = |flaw: Flaw| Breach {
+            excerpt: Some((name, flaw.clone())),
+            ..Breach::new(flaw.rule, format!("{name}: {}", flaw.message))
+        };
+        Ok(flaws.into_iter().map(breach).collect())
+    }
+
+    fn readable(&self, index: usize) -> Result<Outcome, Unjudged> {
+        let outcome = read(
+            self.framed_by[index].unwrap_or(&StreamTest::default()),
+            self.streams[index],
+        )?;
+        if outcome.readable {
+            Ok(outcome)
+        } else {
+            Err(not_json(NAMES[index]))
+        }
+    }
+
+    /// A document's value, or the list of a stream's records. With no framing, JSON if it is that, and else the text.
+    pub fn value(&self, on: On) -> Result<Value, Unjudged> {
+        let index = self.index(on);
+        let bytes = whole(self.streams[index])?;
+        let bytes = self
+            .readable(index)?
+            .part
+            .map_or(bytes, |part| &bytes[part]);
+        if self.framed_by[index].is_some_and(|test| test.framing == Some(Framing::Lines)) {
+            return Ok(bytes
+                .split(|&byte| byte == b'\n')
+                .filter_map(json::value)
+                .collect());
+        }
+        Ok(json::value(bytes).unwrap_or_else(|| String::from_utf8_lossy(bytes).into()))
+    }
+}
+
+fn not_json(name: &str) -> Unjudged {
+    Unjudged(format!("{name} could not be read as JSON"))
+}
+
+pub fn whole(stream: &Stream) -> Result<&[u8], Unjudged> {
+    stream.whole().ok_or_else(|| {
+        Unjudged(format!(
+            "only {} of {} bytes of output could be kept",
+            stream.head.len(),
+            stream.length
+        ))
+    })
+}
+
+fn read(test: &StreamTest, stream: &Stream) -> Result<Outcome, Unjudged> {
+    let clean = Outcome {
+        readable: true,
+        ..Outcome::default()
+    };
+    match test.framing {
+        None => Ok(clean),
+        Some(framing) if stream.length == 0 && (test.allow_empty || framing == Framing::Empty) => {
+            Ok(clean)
+        }
+        Some(Framing::Empty) => Ok(Outcome {
+            flaws: vec![flaw_at(
+                &stream.head,
+                0,
+                "not-empty",
+                "there is output where none is due",
+            )],
+            ..clean
+        }),
+        Some(Framing::Embedded) => embedded(test, whole(stream)?),
+        Some(Framing::Document | Framing::Lines) => {
+            let reading = stream
+                .readings
+                .iter()
+                .find(|(layout, ..)| Some(*layout) == read_live_as(test));
+            let (_, schemas, reading) =
+                reading.ok_or_else(|| Unjudged("the stream was not read as JSON".into()))?;
+            let schema = test.schema.as_ref().and_then(|own| {
+                schemas
+                    .iter()
+                    .position(|other| Arc::ptr_eq(own.get(), other))
+            });
+            outcome_of(reading, schema)
+        }
+    }
+}
+
+fn outcome_of(reading: &Reading, schema: Option<usize>) -> Result<Outcome, Unjudged> {
+    let of_schema = schema
+        .and_then(|index| reading.schema_flaws.get(index))
+        .into_iter()
+        .flatten();
+    let flaws: Vec<Flaw> = reading.flaws.iter().chain(of_schema).cloned().collect();
+    match &reading.limit {
+        Some(limit) if flaws.is_empty() => Err(Unjudged(limit.clone())),
+        limit => Ok(Outcome {
+            flaws,
+            readable: reading.readable && limit.is_none(),
+            part: None,
+        }),
+    }
+}
+
+fn embedded(test: &StreamTest, bytes: &[u8]) -> Result<Outcome, Unjudged> {
+    let mut objects = json::embedded_objects(bytes);
+    let is_result = |part: &Range<usize>| {
+        json::value(&bytes[part.clone()])
+            .is_some_and(|object| test.having.iter().any(|key| object.get(key).is_some()))
+    };
+    if objects.iter().any(is_result) {
+        objects.retain(is_result);
+    }
+    let flaw = match &objects[..] {
+        [] if bytes.is_empty() => flaw_at(
+            bytes,
+            0,
+            "no-output",
+            "it is empty, and a JSON object is due",
+        ),
+        [] => flaw_at(
+            bytes,
+            0,
+            "no-object",
+            "no JSON object stands on lines of its own",
+        ),
+        [_, second, ..] => flaw_at(
+            bytes,
+            second.start,
+            "extra-document",
+            "a second JSON object follows the first",
+        ),
+        [only] => {
+            let mut reader = Reader::new(
+                json::Layout::Document,
+                test.schema
+                    .iter()
+                    .map(|schema| schema.get().clone())
+                    .collect(),
+            );
+            // Blanks in place of the lines before it keep offsets and line numbers right.
+            reader.feed(
+                &bytes[..only.start]
+                    .iter()
+                    .map(|&byte| if byte == b'\n' { byte } else { b' ' })
+                    .collect::<Vec<_>>(),
+            );
+            reader.feed(&bytes[only.clone()]);
+            return Ok(Outcome {
+                part: Some(only.clone()),
+                ..outcome_of(&reader.finish(false), Some(0))?
+            });
+        }
+    };
+    Ok(Outcome {
+        flaws: vec![flaw],
+        ..Outcome::default()
+    })
+}
+
+fn layout_flaw(
+    layout: Layout,
+    stream: &Stream,
+    part: Option<Range<usize>>,
+) -> Result<Option<Flaw>, Unjudged> {
+    let bytes = whole(stream)?;
+    let part = part.unwrap_or(0..bytes.len());
+    let text = bytes[part.clone()].trim_ascii();
+    let start = part.end - bytes[part].trim_ascii_start().len();
+    let message = match (layout, text) {
+        (Layout::Compact, _) if text.contains(&b'\n') => {
+            "the JSON takes several lines, and must be compact"
+        }
+        // A scalar, `{}` and `[]` have nothing to indent.
+        (Layout::Indented, [b'{' | b'[', inside @ .., _]) if !inside.trim_ascii().is_empty() => {
+            if text.windows(2).any(|pair| matches!(pair, b"\n " | b"\n\t")) {
+                return Ok(None);
+            }
+            "the JSON must be indented, and is not"
+        }
+        _ => return Ok(None),
+    };
+    Ok(Some(flaw_at(bytes, start, "layout", message)))
+}
+
+fn newline_flaw(stream: &Stream) -> Option<Flaw> {
+    stream.last_byte().filter(|&last| last != b'\n')?;
+    let end = if stream.tail.is_empty() {
+        &stream.head
+    } else {
+        &stream.tail
+    };
+    let flaw = flaw_at(
+        end,
+        end.len(),
+        "final-newline",
+        "the last line has no line feed",
+    );
+    Some(Flaw {
+        offset: stream.length,
+        line: stream.line_feeds + 1,
+        ..flaw
+    })
+}
+
+/// Marks the rest of the line from `offset`.
+fn flaw_at(bytes: &[u8], offset: usize, rule: &'static str, message: &str) -> Flaw {
+    const REACH: usize = 1024;
+    let start = memchr::memrchr(b'\n', &bytes[..offset])
+        .map_or(0, |at| at + 1)
+        .max(offset.saturating_sub(REACH));
+    let end = memchr::memchr(b'\n', &bytes[offset..])
+        .map_or(bytes.len(), |at| offset + at)
+        .min(offset + REACH);
+    Flaw {
+        rule,
+        message: message.to_owned(),
+        offset: offset as u64,
+        line: memchr::memchr_iter(b'\n', &bytes[..offset]).count() as u64 + 1,
+        context: bytes[start..end].to_vec(),
+        marked: offset - start..end - start,
+    }
+}

@@ -1,0 +1,54 @@
+//! Judges: pure functions from an expectation and an observation to everything that is wrong.
+
+pub mod encodings;
+pub mod ending;
+pub mod expect;
+pub mod framing;
+pub mod live;
+mod values;
+
+use crate::json::Flaw;
+
+/// One fault, before it is given a clause and its text is redacted and shortened.
+#[derive(Clone, Debug, Default)]
+pub struct Breach {
+    pub rule: String,
+    pub message: String,
+    pub expected: Option<String>,
+    pub seen: Option<String>,
+    /// The stream's name and the offending bytes.
+    pub excerpt: Option<(&'static str, Flaw)>,
+    /// A busy machine could cause it, so it counts only when a run alone confirms it.
+    pub timing: bool,
+}
+
+/// Why a check could not be made. That is never a pass.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Unjudged(pub String);
+
+pub type Judged = Result<Vec<Breach>, Unjudged>;
+
+impl Breach {
+    pub fn new(rule: &str, message: impl Into<String>) -> Self {
+        Self {
+            rule: rule.to_owned(),
+            message: message.into(),
+            ..Self::default()
+        }
+    }
+
+    pub fn versus(self, expected: impl ToString, seen: impl ToString) -> Self {
+        Self {
+            expected: Some(expected.to_string()),
+            seen: Some(seen.to_string()),
+            ..self
+        }
+    }
+
+    pub fn of_timing(self) -> Self {
+        Self {
+            timing: true,
+            ..self
+        }
+    }
+}

@@ -1,0 +1,108 @@
+//! What one step did, on both sides, as plain data.
+
+use std::collections::HashMap;
+use std::time::{Duration, Instant};
+
+use clivet_simulator::Entry;
+use clivet_suites::observation::DEVICE_MEMBERS;
+use serde_json::{Map, Value};
+
+use crate::exec::process::Run;
+
+#[derive(Clone)]
+pub struct Observation {
+    pub run: Run,
+    /// What the device recorded during the step.
+    pub journal: Vec<Entry>,
+    /// The zero of the journal's times.
+    pub device_epoch: Instant,
+}
+
+impl Observation {
+    pub fn instant_of(&self, journal_ms: f64) -> Instant {
+        self.device_epoch + Duration::from_secs_f64(journal_ms.max(0.0) / 1000.0)
+    }
+
+    pub fn first_contact(&self) -> Option<Instant> {
+        let first = self.journal.iter().find(|entry| entry.conn.is_some())?;
+        Some(self.instant_of(first.at_ms))
+    }
+
+    /// The journal sorted into lists, with each answer joined to its request.
+    pub fn device(&self) -> Value {
+        let mut lists: HashMap<&str, Vec<Value>> = HashMap::new();
+        let mut unanswered: HashMap<String, (&str, usize)> = HashMap::new();
+        for entry in self
+            .journal
+            .iter()
+            .filter_map(|entry| serde_json::to_value(entry).ok())
+        {
+            let (connection, call) = (
+                format!("conn {}", entry["conn"]),
+                format!("call {}", entry["seq"]),
+            );
+            let (list, answered_as) = match entry["event"].as_str().unwrap_or_default() {
+                "connect" => ("connections", None),
+                "upgrade" => ("upgrades", Some(connection)),
+                "http" => ("requests", Some(connection)),
+                "call" => ("calls", Some(call)),
+                "notification" => ("notifications", None),
+                "fault" => ("faults", None),
+                "state" => ("states", None),
+                "paired" => ("pairings", None),
+                answer @ ("response" | "reply") => {
+                    let asked = unanswered.remove(if answer == "reply" {
+                        &call
+                    } else {
+                        &connection
+                    });
+                    if let Some(request) =
+                        asked.and_then(|(list, index)| lists.get_mut(list)?.get_mut(index))
+                    {
+                        join_answer(request, &entry);
+                    }
+                    continue;
+                }
+                _ => continue,
+            };
+            let entries = lists.entry(list).or_default();
+            unanswered.extend(answered_as.map(|key| (key, (list, entries.len()))));
+            entries.push(with_parsed_body(entry));
+        }
+        let asked = ["calls", "requests"]
+            .iter()
+            .filter_map(|list| lists.get(list))
+            .flatten();
+        let writes = asked
+            .filter(|request| request["write"] == true)
+            .cloned()
+            .collect();
+        lists.insert("writes", writes);
+        let members = DEVICE_MEMBERS.map(|name| {
+            (
+                name.to_owned(),
+                lists.remove(name).unwrap_or_default().into(),
+            )
+        });
+        Map::from_iter(members).into()
+    }
+}
+
+fn join_answer(request: &mut Value, answer: &Value) {
+    request["answered_ms"] = answer["at_ms"].clone();
+    for member in ["status", "result", "error"] {
+        if let Some(value) = answer.get(member) {
+            request[member] = value.clone();
+        }
+    }
+}
+
+fn with_parsed_body(mut entry: Value) -> Value {
+    if let Some(json) = entry["body"]
+        .as_str()
+        .and_then(|body| crate::json::value(body.as_bytes()))
+    {
+        entry["json"] = json;
+    }
+    entry
+}

@@ -1,0 +1,258 @@
+//! A suite, a target and the options of one run, checked against each other and ready to execute.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::{env, io};
+
+use clivet_reports::{Shard, case_matches};
+use clivet_suites::{Case, LoadError, Suite, Target, unknown};
+use serde_json::Value;
+
+use crate::engine::redact::Secrets;
+use crate::exec::scratch::Workdir;
+use crate::program;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// In place of the target's command. Its paths start from the working folder.
+    pub command: Vec<OsString>,
+    /// In place of the target's.
+    pub workdir: Option<PathBuf>,
+    /// Variables on top of the target's. As in `command`, only `{sim.*}` expands.
+    pub env: Vec<(String, String)>,
+    /// Run once, here, in the caller's environment and with no time limit of clivet's own.
+    pub in_place: bool,
+    /// Globs over case ids. None selects every case.
+    pub cases: Vec<String>,
+    /// The only ids that may run.
+    pub only: Option<HashSet<String>>,
+    pub shard: Option<Shard>,
+    /// The most cases at once.
+    pub jobs: Option<usize>,
+    pub keep_scratch: bool,
+    pub strict: bool,
+    /// The report will be saved, so it needs the program's digest and the evidence of passing cases too.
+    pub saved: bool,
+    pub rerun: Rerun,
+}
+
+/// The words of a command line that repeats this run.
+#[derive(Clone, Debug, Default)]
+pub struct Rerun {
+    pub before: Vec<String>,
+    /// Given when the command takes `--case`, which goes between the two parts.
+    pub after: Option<Vec<String>>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum PlanError {
+    #[error(transparent)]
+    File(#[from] LoadError),
+    #[error("no program to test: give `-- CMD`, or `command` in a target file")]
+    NoCommand,
+    #[error("the workdir {}: {error}", path.display())]
+    Workdir { path: PathBuf, error: io::Error },
+    #[error("no case is selected: {0}")]
+    NoCase(String),
+}
+
+/// Where a binding's value came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Origin {
+    Target,
+    Default,
+    Guess,
+}
+
+pub struct Plan {
+    pub suite: Suite,
+    pub target: Target,
+    pub options: Options,
+    pub command: Vec<OsString>,
+    /// The file that `command` runs, if there is one.
+    pub executable: Option<PathBuf>,
+    pub(crate) workdir: Option<Workdir>,
+    pub(crate) environment: BTreeMap<OsString, OsString>,
+    pub(crate) secrets: Secrets,
+    /// Those that the target's own set-up and teardown name.
+    target_bindings: BTreeSet<String>,
+    /// Positions in the suite.
+    pub selected: Vec<usize>,
+    pub(crate) filtered: bool,
+}
+
+impl Plan {
+    pub fn new(suite: Suite, target: Target, options: Options) -> Result<Self, PlanError> {
+        let target_bindings = target.check(&suite.contract)?;
+        let workdir = options
+            .workdir
+            .clone()
+            .or_else(|| Some(target.folder().join(target.workdir.as_ref()?)));
+        let workdir = workdir
+            .map(|path| Workdir::list(&path).map_err(|error| PlanError::Workdir { path, error }))
+            .transpose()?;
+        let copied = workdir.as_ref().map(Workdir::root);
+        let command: Vec<OsString> = match &options.command[..] {
+            [] => target
+                .command
+                .iter()
+                .map(|word| program::anchored(word.as_ref(), target.folder(), copied, true))
+                .collect(),
+            words if options.in_place => words.to_vec(),
+            words => words
+                .iter()
+                .map(|word| program::anchored(word, "".as_ref(), copied, false))
+                .collect(),
+        };
+        let given = || {
+            target
+                .env
+                .iter()
+                .chain(options.env.iter().map(|(name, value)| (name, value)))
+        };
+        let search_path = given()
+            .rfind(|(name, _)| *name == "PATH")
+            .map(|(_, path)| path.into())
+            .or_else(|| env::var_os("PATH"));
+        let executable = program::locate(
+            command.first().ok_or(PlanError::NoCommand)?,
+            copied,
+            &search_path.unwrap_or_default(),
+        );
+        let mut selected = select(&suite, &options)?;
+        let filtered = selected.len() < suite.cases.len();
+        if let Some(Shard { index, count }) = options.shard {
+            selected = selected
+                .into_iter()
+                .skip(index - 1)
+                .step_by(count)
+                .collect();
+        }
+        Ok(Self {
+            environment: if options.in_place {
+                BTreeMap::new()
+            } else {
+                program::base_environment(&target.pass_env)
+            },
+            secrets: Secrets::of(&target, &options, &command),
+            suite,
+            target,
+            options,
+            command,
+            executable,
+            workdir,
+            target_bindings,
+            selected,
+            filtered,
+        })
+    }
+
+    pub fn bound(&self, name: &str) -> Option<(&Value, Origin)> {
+        let declared = self.suite.contract.binding.get(name)?;
+        let default = || {
+            Some((
+                declared.default.as_ref()?,
+                if declared.guess {
+                    Origin::Guess
+                } else {
+                    Origin::Default
+                },
+            ))
+        };
+        self.target
+            .bind
+            .get(name)
+            .map(|value| (&value.value, Origin::Target))
+            .or_else(default)
+    }
+
+    /// The bindings that a case uses, in the contract's order.
+    pub fn bindings_of(&self, case: &Case) -> Vec<&str> {
+        let names = self
+            .suite
+            .contract
+            .bindings()
+            .into_iter()
+            .map(|(name, _)| name.as_str());
+        names
+            .filter(|name| case.bindings.contains(*name) || self.target_bindings.contains(*name))
+            .collect()
+    }
+
+    /// The bindings for want of which a case is skipped, those of their proofs included.
+    pub fn unbound(&self, case: &Case) -> Vec<&str> {
+        let required = |name: &&str| !case.if_bound.iter().any(|optional| optional == name);
+        let mut needed: BTreeSet<&str> = self
+            .bindings_of(case)
+            .into_iter()
+            .filter(required)
+            .collect();
+        let declared = self.suite.contract.bindings();
+        for (name, binding) in declared.iter().rev() {
+            if let Some(proof) = binding
+                .proof
+                .as_ref()
+                .filter(|_| needed.contains(name.as_str()))
+            {
+                needed.extend(
+                    proof
+                        .bindings
+                        .iter()
+                        .filter(|other| !proof.if_bound.contains(other))
+                        .map(String::as_str),
+                );
+            }
+        }
+        let names = declared.into_iter().map(|(name, _)| name.as_str());
+        names
+            .filter(|name| needed.contains(name) && self.bound(name).is_none())
+            .collect()
+    }
+
+    /// The files that make up the program: the target's `artifacts`, or else those that its command names.
+    pub fn artifacts(&self) -> Vec<PathBuf> {
+        if !self.target.artifacts.is_empty() {
+            return self
+                .target
+                .artifacts
+                .iter()
+                .map(|path| self.target.folder().join(path))
+                .collect();
+        }
+        let copied = self.workdir.as_ref().map(Workdir::root);
+        let named = self
+            .command
+            .iter()
+            .skip(1)
+            .map(|word| copied.unwrap_or("".as_ref()).join(word));
+        let files =
+            named.filter(|path| !self.options.in_place && path.is_absolute() && path.is_file());
+        self.executable.iter().cloned().chain(files).collect()
+    }
+}
+
+fn select(suite: &Suite, options: &Options) -> Result<Vec<usize>, PlanError> {
+    let ids = || suite.cases.iter().map(|case| case.id.as_str());
+    if let Some(glob) = options
+        .cases
+        .iter()
+        .find(|glob| !ids().any(|id| case_matches(glob, id)))
+    {
+        return Err(PlanError::NoCase(unknown("case", glob, ids())));
+    }
+    let wanted = |id: &str| {
+        (options.cases.is_empty() || options.cases.iter().any(|glob| case_matches(glob, id)))
+            && options.only.as_ref().is_none_or(|only| only.contains(id))
+    };
+    let selected: Vec<usize> = ids()
+        .enumerate()
+        .filter(|(_, id)| wanted(id))
+        .map(|(position, _)| position)
+        .collect();
+    match (selected.is_empty(), suite.cases.is_empty()) {
+        (false, _) => Ok(selected),
+        (true, true) => Err(PlanError::NoCase("the suite has none".into())),
+        (true, false) => Err(PlanError::NoCase("the filters leave none".into())),
+    }
+}
