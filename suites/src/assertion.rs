@@ -59,6 +59,9 @@ pub struct Selection {
     /// Take the member names of the selected objects.
     #[serde(default)]
     pub keys: bool,
+    /// Take the number of values.
+    #[serde(default)]
+    pub count: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
@@ -78,6 +81,8 @@ pub enum Framing {
     Document,
     /// One JSON object on each line.
     Lines,
+    /// `document` or `lines`, whichever fits.
+    Json,
     /// Exactly one JSON object, on lines of its own, among any other lines.
     Embedded,
     Empty,
@@ -316,7 +321,7 @@ impl Written {
         };
         if test.schema.is_some() && matches!(framing, None | Some(Framing::Empty)) {
             return Err(
-                "`schema` on a stream needs a `framing` of document, lines or embedded".into(),
+                "`schema` on a stream needs a `framing` other than empty".into(),
             );
         }
         if framing.is_none() && test.layout.is_none() && !test.final_newline {
@@ -353,7 +358,7 @@ impl Written {
         Ok(SelectTest {
             selection: Selection {
                 select,
-                keys: self.keys.take().unwrap_or_default(),
+                keys: self.keys.take().unwrap_or_default(), count: false,
             },
             some: self
                 .some

@@ -30,6 +30,8 @@ pub struct Step {
     pub env: BTreeMap<String, String>,
     /// The folder to start in, below the scratch folder.
     pub cwd: Option<String>,
+    /// Start from a new scratch folder and HOME.
+    pub fresh: bool,
     /// Files to write first, below the scratch folder or HOME.
     pub files: BTreeMap<String, Form<String, File>>,
     /// A change to the device before this step.
@@ -47,6 +49,8 @@ pub struct Step {
     pub background: bool,
     /// Running longer is a hang.
     pub timeout: Option<Span>,
+    /// It may be a stream that never ends: at the time limit it is ended, and judged as far as it got.
+    pub endless: bool,
     /// The program ends at most this long after it first reached the device, or else after it started.
     pub within: Option<Span>,
     pub mode: Option<String>,
@@ -196,6 +200,8 @@ pub enum Reader {
     Closed,
     /// A pipe that is closed after the first line.
     FirstLine,
+    /// A regular file, read after the exit.
+    File,
     /// A device on which every write fails.
     Full,
 }

@@ -292,7 +292,7 @@ impl<'a> Session<'a> {
         {
             let selection = self.scope.selection(&Selection {
                 select: capture.select,
-                keys: false,
+                keys: false, count: false,
             })?;
             let nothing = || {
                 Unjudged(format!(

@@ -36,6 +36,7 @@ impl Session<'_> {
                 .map(|channel| step.is_on_terminal(channel)),
             reader: step.reader,
             signal: step.signal,
+            endless: step.endless,
             wants: self.wants(step)?,
             ..Launch::default()
         };
@@ -67,6 +68,9 @@ impl Session<'_> {
 
     fn isolate(&self, step: &Step, launch: &mut Launch) -> Result<(), Stop> {
         let (plan, scope, scratch) = (self.plan, &self.scope, self.scope.scratch()?);
+        if step.fresh {
+            scratch.renew(plan.workdir.as_ref()).map_err(|error| Stop::Error(format!("the scratch folder could not be renewed: {error}")))?;
+        }
         launch.env.extend(
             scratch
                 .environment()
@@ -274,7 +278,7 @@ impl Session<'_> {
             });
             let is_json = |test: &&StreamTest| {
                 test.on == Stream::Stdout
-                    && matches!(test.framing, Some(Framing::Document | Framing::Lines))
+                    && matches!(test.framing, Some(Framing::Document | Framing::Lines | Framing::Json))
             };
             wants[0].decisive &= !possible || tests.iter().any(is_json);
         }

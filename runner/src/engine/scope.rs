@@ -190,7 +190,7 @@ impl<'a> Scope<'a> {
             .collect::<Result<_, _>>()?;
         Ok(Selection {
             select: Form::Long(paths),
-            keys: selection.keys,
+            ..*selection
         })
     }
 

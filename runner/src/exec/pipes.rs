@@ -31,6 +31,10 @@ impl Pipes {
                 None,
                 OpenOptions::new().write(true).open("/dev/full")?.into(),
             ),
+            Reader::File => {
+                let file = tempfile::NamedTempFile::new()?;
+                (Some(file.reopen()?.into()), file.into_file().into())
+            }
             Reader::Closed => (
                 None,
                 without_forks(|| output_pipe().map(|(_, theirs)| theirs))?,

@@ -42,6 +42,8 @@ pub struct Launch {
     pub reader: Reader,
     pub signal: Option<step::Signal>,
     pub timeout: Option<Duration>,
+    /// Reaching `timeout` is no hang.
+    pub endless: bool,
     /// A teardown may finish after Ctrl-C, if it is quick.
     pub survives_interrupt: bool,
     /// For stdout and stderr.
@@ -169,7 +171,6 @@ impl<'a> Watched<'a> {
             let [exited, ready @ ..] = self.wait_for_news()?;
             if exited {
                 self.exited = Some(Instant::now());
-                self.stalled_until = self.stalled_until.map(|_| self.started);
             }
             for stream in (0..2).filter(|&stream| ready[stream]) {
                 self.read_output(stream, &mut buffer);
@@ -204,7 +205,7 @@ impl<'a> Watched<'a> {
     /// Whether the process has ended, and whether stdout and stderr can be read.
     fn wait_for_news(&self) -> io::Result<[bool; 3]> {
         let now = Instant::now();
-        let stalled = self.stalled_until.is_some_and(|until| now < until);
+        let stalled = self.exited.is_none() && (self.launch.reader == Reader::File || self.stalled_until.is_some_and(|until| now < until));
         let sources = [
             self.exited.is_none().then(|| self.child.ended()),
             self.outputs[0]
@@ -311,7 +312,7 @@ impl<'a> Watched<'a> {
             if now < deadline {
                 self.next_look = self.next_look.min(deadline);
             } else if self.exited.is_none() {
-                self.end(Cause::Timeout, now);
+                self.end(if self.launch.endless { Cause::Dismissed } else { Cause::Timeout }, now);
             }
         }
         if interrupt::received().is_some() && !(self.launch.survives_interrupt && age < GRACE * 4) {

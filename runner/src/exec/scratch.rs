@@ -99,10 +99,24 @@ impl Scratch {
             root,
             keep,
         };
-        fs::create_dir(&scratch.dir)?;
-        fs::create_dir(&scratch.home)?;
-        workdir.map_or(Ok(()), |workdir| workdir.copy_into(&scratch.dir))?;
+        scratch.fill(workdir)?;
         Ok(scratch)
+    }
+
+    fn fill(&self, workdir: Option<&Workdir>) -> io::Result<()> {
+        fs::create_dir(&self.dir)?;
+        fs::create_dir(&self.home)?;
+        workdir.map_or(Ok(()), |workdir| workdir.copy_into(&self.dir))
+    }
+
+    /// Forgets all that earlier steps left here.
+    pub fn renew(&self, workdir: Option<&Workdir>) -> io::Result<()> {
+        unlock(&self.root);
+        for entry in fs::read_dir(&self.root)? {
+            let path = entry?.path();
+            fs::remove_file(&path).or_else(|_| fs::remove_dir_all(&path))?;
+        }
+        self.fill(workdir)
     }
 
     /// The variables that point a program's state into this folder.

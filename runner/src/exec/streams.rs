@@ -30,6 +30,20 @@ pub struct Wants {
     pub endless: bool,
 }
 
+impl Wants {
+    /// Rules with the same layout share one reader.
+    pub fn read_as(&mut self, layout: Layout, schema: Option<&Arc<Schema>>) {
+        let known = self.readings.iter().position(|(other, _)| *other == layout);
+        let index = known.unwrap_or_else(|| {
+            self.readings.push((layout, Vec::new()));
+            self.readings.len() - 1
+        });
+        let schemas = &mut self.readings[index].1;
+        let new = schema.filter(|new| !schemas.iter().any(|old| Arc::ptr_eq(old, new)));
+        schemas.extend(new.cloned());
+    }
+}
+
 /// A stream as it was observed.
 #[derive(Clone, Default)]
 pub struct Stream {

@@ -75,14 +75,20 @@ pub fn select<'a>(selection: &Selection, observation: &'a Value) -> Result<Selec
             .flat_map(|node| path.query(node))
             .collect();
     }
-    if selection.keys {
-        let names = nodes
-            .into_iter()
-            .filter_map(Value::as_object)
-            .flat_map(|members| members.keys());
-        return Ok(vec![Cow::Owned(names.cloned().collect())]);
+    let selected: Selected = if selection.keys {
+        let names = nodes.into_iter().filter_map(Value::as_object).flat_map(|members| members.keys());
+        vec![Cow::Owned(names.cloned().collect())]
+    } else {
+        nodes.into_iter().map(Cow::Borrowed).collect()
+    };
+    if selection.count {
+        return Ok(vec![Cow::Owned(count(selection, &selected))]);
     }
-    Ok(nodes.into_iter().map(Cow::Borrowed).collect())
+    Ok(selected)
+}
+
+fn count(selection: &Selection, selected: &Selected) -> Value {
+    if selection.keys { items(selected).len() } else { selected.len() }.into()
 }
 
 fn parse(path: &str) -> Result<JsonPath, Unjudged> {
@@ -214,11 +220,7 @@ fn apply(
             each(&|value| (!regex.is_match(&as_text(value))).then(|| Miss::seeing(value)))
         }
         Operator::Count { min, max } => {
-            let count = Value::from(if test.selection.keys {
-                items(selected).len()
-            } else {
-                selected.len()
-            });
+            let count = count(&test.selection, selected);
             let least = min
                 .as_ref()
                 .and(operand.first())

@@ -1,5 +1,6 @@
 //! Rules for the raw bytes of a stream, and the value that those bytes then stand for.
 
+use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -21,11 +22,12 @@ fn candidates(on: On) -> &'static [usize] {
     }
 }
 
-fn read_live_as(test: &StreamTest) -> Option<json::Layout> {
-    match test.framing? {
-        Framing::Document => Some(json::Layout::Document),
-        Framing::Lines => Some(json::Layout::Lines),
-        Framing::Embedded | Framing::Empty => None,
+fn read_live_as(test: &StreamTest) -> &'static [json::Layout] {
+    match test.framing {
+        Some(Framing::Document) => &[json::Layout::Document],
+        Some(Framing::Lines) => &[json::Layout::Lines],
+        Some(Framing::Json) => &[json::Layout::Document, json::Layout::Lines],
+        Some(Framing::Embedded | Framing::Empty) | None => &[],
     }
 }
 
@@ -34,24 +36,9 @@ pub fn prepare(test: &StreamTest, wants: &mut [Wants; 2]) {
     for &stream in candidates(test.on) {
         let wants = &mut wants[stream];
         wants.whole |= test.framing == Some(Framing::Embedded) || test.layout.is_some();
-        let Some(layout) = read_live_as(test) else {
-            continue;
-        };
-        let known = wants
-            .readings
-            .iter()
-            .position(|(other, _)| *other == layout);
-        let index = known.unwrap_or_else(|| {
-            wants.readings.push((layout, Vec::new()));
-            wants.readings.len() - 1
-        });
-        let schemas = &mut wants.readings[index].1;
-        let new = test
-            .schema
-            .as_ref()
-            .map(SchemaRef::get)
-            .filter(|new| !schemas.iter().any(|old| Arc::ptr_eq(old, new)));
-        schemas.extend(new.cloned());
+        for &layout in read_live_as(test) {
+            wants.read_as(layout, test.schema.as_ref().map(SchemaRef::get));
+        }
     }
 }
 
@@ -68,6 +55,7 @@ pub struct Framed<'a> {
 struct Outcome {
     flaws: Vec<Flaw>,
     readable: bool,
+    is_lines: bool,
     /// Where the value is, when that is not everywhere.
     part: Option<Range<usize>>,
 }
@@ -162,11 +150,9 @@ impl<'a> Framed<'a> {
     pub fn value(&self, on: On) -> Result<Value, Unjudged> {
         let index = self.index(on);
         let bytes = whole(self.streams[index])?;
-        let bytes = self
-            .readable(index)?
-            .part
-            .map_or(bytes, |part| &bytes[part]);
-        if self.framed_by[index].is_some_and(|test| test.framing == Some(Framing::Lines)) {
+        let outcome = self.readable(index)?;
+        let bytes = outcome.part.map_or(bytes, |part| &bytes[part]);
+        if outcome.is_lines {
             return Ok(bytes
                 .split(|&byte| byte == b'\n')
                 .filter_map(json::value)
@@ -198,7 +184,7 @@ fn read(test: &StreamTest, stream: &Stream) -> Result<Outcome, Unjudged> {
     match test.framing {
         None => Ok(clean),
         Some(framing) if stream.length == 0 && (test.allow_empty || framing == Framing::Empty) => {
-            Ok(clean)
+            Ok(Outcome { is_lines: framing == Framing::Lines, ..clean })
         }
         Some(Framing::Empty) => Ok(Outcome {
             flaws: vec![flaw_at(
@@ -210,19 +196,16 @@ fn read(test: &StreamTest, stream: &Stream) -> Result<Outcome, Unjudged> {
             ..clean
         }),
         Some(Framing::Embedded) => embedded(test, whole(stream)?),
-        Some(Framing::Document | Framing::Lines) => {
-            let reading = stream
-                .readings
-                .iter()
-                .find(|(layout, ..)| Some(*layout) == read_live_as(test));
-            let (_, schemas, reading) =
-                reading.ok_or_else(|| Unjudged("the stream was not read as JSON".into()))?;
-            let schema = test.schema.as_ref().and_then(|own| {
-                schemas
-                    .iter()
-                    .position(|other| Arc::ptr_eq(own.get(), other))
+        Some(Framing::Document | Framing::Lines | Framing::Json) => {
+            let readings = stream.readings.iter().filter(|(layout, ..)| read_live_as(test).contains(layout));
+            // Of two readings that both fail, the one that got further names the real fault.
+            let best = readings.min_by_key(|(layout, _, reading)| {
+                let first_flaw = reading.flaws.first().map_or(u64::MAX, |flaw| flaw.offset);
+                (Reverse(first_flaw), !reading.readable, *layout == json::Layout::Lines)
             });
-            outcome_of(reading, schema)
+            let (layout, schemas, reading) = best.ok_or_else(|| Unjudged("the stream was not read as JSON".into()))?;
+            let schema = test.schema.as_ref().and_then(|own| schemas.iter().position(|other| Arc::ptr_eq(own.get(), other)));
+            Ok(Outcome { is_lines: *layout == json::Layout::Lines, ..outcome_of(reading, schema)? })
         }
     }
 }
@@ -238,7 +221,7 @@ fn outcome_of(reading: &Reading, schema: Option<usize>) -> Result<Outcome, Unjud
         limit => Ok(Outcome {
             flaws,
             readable: reading.readable && limit.is_none(),
-            part: None,
+            ..Outcome::default()
         }),
     }
 }
