@@ -5,6 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use tempfile::NamedTempFile;
 
 use crate::{FORMAT, Report, visible};
 
@@ -69,14 +70,18 @@ pub fn write_private(
     let Some(path) = replaceable(path.as_ref())? else {
         return fill(&OpenOptions::new().append(true).open(path)?);
     };
-    let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
-    fs::create_dir_all(folder)?;
-    let draft = tempfile::Builder::new()
-        .prefix(".clivet-")
-        .tempfile_in(folder)?;
+    let draft = draft(&path)?;
     fill(draft.as_file())?;
     draft.persist(&path)?;
     Ok(())
+}
+
+/// A private file beside `path`, which is removed unless it is renamed into place.
+pub(crate) fn draft(path: &Path) -> io::Result<NamedTempFile> {
+    let path = std::path::absolute(path)?;
+    let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
+    fs::create_dir_all(folder)?;
+    NamedTempFile::with_prefix_in(".clivet-", folder)
 }
 
 /// The regular file, present or not, that `path` leads to through links.

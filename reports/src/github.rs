@@ -5,7 +5,7 @@ use std::slice;
 
 use crate::summary::{self, Causes, case_list};
 use crate::terminal::{failure, page::Page};
-use crate::text::{defuse, visible};
+use crate::text::visible;
 use crate::{CaseStatus, Report, Verdict};
 
 /// GitHub shows ten annotations of each level for a step, and the log has the rest anyway.
@@ -42,7 +42,7 @@ pub(crate) fn render(report: &Report, out: &mut impl Write) -> io::Result<()> {
 }
 
 fn command(out: &mut impl Write, level: &str, title: &str, message: &str) -> io::Result<()> {
-    let escape = |text: &str| defuse(text).replace('%', "%25").replace('\n', "%0A");
+    let escape = |text: &str| text.replace('%', "%25").replace('\n', "%0A");
     let title = escape(&visible(title))
         .replace(':', "%3A")
         .replace(',', "%2C");

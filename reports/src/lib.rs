@@ -1,11 +1,15 @@
 //! The report of a clivet run, and all that is made from one.
 
+pub mod certificate;
+pub mod diff;
 mod file;
 mod github;
+mod html;
 mod json;
 mod junit;
 mod known;
 mod markdown;
+mod merge;
 mod model;
 mod render;
 mod summary;
@@ -16,6 +20,7 @@ mod words;
 
 pub use file::{LoadError, write_private};
 pub use known::case_matches;
+pub use merge::{MergeError, merge};
 pub use model::*;
 pub use render::{Kind, UnknownKind, render};
 pub use text::visible;

@@ -5,7 +5,7 @@ use std::slice;
 
 use crate::summary::{self, Causes, case_list};
 use crate::terminal::{self, failure, page::Page};
-use crate::text::{clipped, defuse};
+use crate::text::clipped;
 use crate::words::{counted, shell_line};
 use crate::{CaseStatus, ClauseStatus, Report};
 
@@ -47,7 +47,7 @@ fn findings(report: &Report, out: &mut impl Write) -> io::Result<()> {
         let finding = cause.finding;
         let cases = case_list(&cause.cases);
         [
-            cause.label(),
+            finding.label(),
             prose(&finding.clause),
             prose(&finding.rule),
             code(&finding.message),
@@ -189,7 +189,7 @@ fn backticks_around(text: &str, at_least: usize) -> String {
 /// Text that may come from the program. In a code span it makes no link, mention or image.
 fn code(text: &str) -> String {
     // Parsers disagree on whether `\\|` ends a cell, so no backslash is left before a bar.
-    let text = defuse(&clipped(text, CELL_CHARACTERS))
+    let text = clipped(text, CELL_CHARACTERS)
         .replace(r"\|", r"\ |")
         .replace('|', r"\|");
     let fence = backticks_around(&text, 1);

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::str::FromStr;
 
-use crate::{Report, github, json, junit, markdown};
+use crate::{Report, github, html, json, junit, markdown};
 
 /// A format, as `--report KIND=PATH` names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,7 +44,7 @@ pub fn render(kind: Kind, report: &Report, out: &mut impl Write) -> io::Result<(
         Kind::Json => json::render(report, out),
         Kind::Junit => junit::render(report, out),
         Kind::Markdown => markdown::render(report, out),
-        Kind::Html => Err(io::ErrorKind::Unsupported.into()),
+        Kind::Html => html::render(report, out),
         Kind::Github => github::render(report, out),
     }
 }

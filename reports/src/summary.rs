@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::hash::Hash;
 
 use crate::words::{counted, duration, some_of};
-use crate::{CaseReport, CaseStatus, ClauseReport, ClauseStatus, Finding, Report, Severity};
+use crate::{
+    CaseReport, CaseStatus, ClauseReport, ClauseStatus, Finding, Report, Severity, StepEvidence,
+};
 
 /// One fault, with the first finding that shows it and every case that has it.
 pub(crate) struct Cause<'a> {
@@ -19,12 +21,17 @@ impl<'a> Cause<'a> {
         self.cases[0]
     }
 
-    /// `error`, `warning` or `known`
-    pub fn label(&self) -> String {
-        match self.finding.known {
-            Some(_) => "known".to_owned(),
-            None => self.finding.severity.to_string(),
-        }
+    /// Both were first seen in one run of the program.
+    pub fn shares_run(&self, other: &Self) -> bool {
+        std::ptr::eq(self.case(), other.case()) && self.finding.step == other.finding.step
+    }
+}
+
+impl CaseReport {
+    /// The step that a finding names, or else the last one.
+    pub(crate) fn step_or_last(&self, step: Option<usize>) -> Option<&StepEvidence> {
+        step.and_then(|step| self.steps.get(step))
+            .or(self.steps.last())
     }
 }
 
@@ -34,6 +41,10 @@ pub(crate) struct Causes<'a>(HashMap<&'a str, &'a ClauseReport>);
 impl<'a> Causes<'a> {
     pub fn of(report: &'a Report) -> Self {
         Self(report.clauses.iter().map(|c| (c.id.as_str(), c)).collect())
+    }
+
+    pub fn clause(&self, id: &str) -> Option<&'a ClauseReport> {
+        self.0.get(id).copied()
     }
 
     /// Errors first, then warnings, then what is known; each in the order of the cases.
@@ -55,7 +66,7 @@ impl<'a> Causes<'a> {
             let mut cases: Vec<_> = hits.iter().map(|(case, _)| *case).collect();
             cases.dedup_by_key(|case| std::ptr::from_ref(*case));
             let finding = hits[0].1;
-            let clause = self.0.get(finding.clause.as_str()).copied();
+            let clause = self.clause(&finding.clause);
             Cause {
                 finding,
                 clause,
@@ -111,18 +122,26 @@ pub(crate) fn notes(cases: &[CaseReport]) -> Vec<(&String, Vec<&CaseReport>)> {
 
 /// `a, b, c and 37 more`
 pub(crate) fn case_list(cases: &[&CaseReport]) -> String {
-    some_of(cases.iter().map(|case| case.id.as_str()), 3)
+    some_of(cases.iter().map(|case| case.id.as_str()), cases.len(), 3)
 }
 
 pub(crate) fn clause_list(clauses: &[&ClauseReport]) -> String {
-    some_of(clauses.iter().map(|clause| clause.id.as_str()), 20)
+    some_of(
+        clauses.iter().map(|clause| clause.id.as_str()),
+        clauses.len(),
+        20,
+    )
 }
+
+/// The gravest first.
+pub(crate) const CASE_ORDER: [CaseStatus; 8] = {
+    use CaseStatus::*;
+    [Fail, Error, Inconclusive, Warn, Known, Flaky, Pass, Skip]
+};
 
 /// How many cases have each status that occurs.
 pub(crate) fn case_counts(report: &Report) -> Vec<(CaseStatus, usize)> {
-    use CaseStatus::*;
-    let order = [Fail, Error, Inconclusive, Warn, Known, Flaky, Pass, Skip];
-    counts(&order, report.cases.iter().map(|case| case.status))
+    counts(&CASE_ORDER, report.cases.iter().map(|case| case.status))
 }
 
 /// How many clauses have each status that occurs.
@@ -160,10 +179,18 @@ pub(crate) fn totals(report: &Report) -> String {
         }
     }
     line += &format!("{untested} untested");
-    match report.untested_musts().len() {
-        0 => line,
-        musts => format!("{line} ({musts} MUST)"),
+    let musts = report.untested_musts();
+    let warned = musts
+        .iter()
+        .filter(|clause| clause.status == ClauseStatus::Warn)
+        .count();
+    if musts.len() > warned {
+        line += &format!(" ({} MUST)", musts.len() - warned);
     }
+    if warned > 0 {
+        line += &format!(", {warned} MUST tested only in part");
+    }
+    line
 }
 
 /// Something wrong with the run as a whole, which no single case shows.

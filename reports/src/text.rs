@@ -5,12 +5,20 @@ use std::fmt::Write;
 
 /// Turns each character that could act on a terminal, break XML, hide or reorder text into an escape.
 ///
-/// The result is one line.
+/// The result is one line, and has no `##[`, which CI runners obey anywhere in a line of their log.
 ///
 /// ```
 /// assert_eq!(clivet_reports::visible("a\x1b[0m\n\u{202e}é"), r"a\x1b[0m\n\u{202e}é");
 /// ```
 pub fn visible(text: &str) -> Cow<'_, str> {
+    let shown = escaped(text);
+    if !shown.contains("##") {
+        return shown;
+    }
+    Cow::Owned(shown.replace("##[", r"#\#[").replace("##vso[", r"#\#vso["))
+}
+
+fn escaped(text: &str) -> Cow<'_, str> {
     let Some(first) = text.find(is_dangerous) else {
         return Cow::Borrowed(text);
     };
@@ -40,14 +48,6 @@ pub(crate) fn is_dangerous(character: char) -> bool {
             | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}'
             | '\u{fdd0}'..='\u{fdef}' | '\u{feff}' | '\u{fff9}'..='\u{fffb}'
             | '\u{e0000}'..='\u{e007f}')
-}
-
-/// Breaks up the `##[` and `##vso[` that CI runners obey anywhere in a line of their log.
-pub(crate) fn defuse(line: &str) -> Cow<'_, str> {
-    if !line.contains("##") {
-        return Cow::Borrowed(line);
-    }
-    Cow::Owned(line.replace("##[", r"#\#[").replace("##vso[", r"#\#vso["))
 }
 
 /// The start of `text`, made visible, with an ellipsis if it has more than `limit` characters.

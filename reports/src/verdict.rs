@@ -34,6 +34,9 @@ impl Report {
     /// Calling it again changes nothing, so merged shards are concluded like one run.
     pub fn conclude(&mut self) {
         known::apply(&mut self.known, &mut self.cases);
+        // What unlocks most comes first, in an order that does not depend on how the run was split.
+        self.unbound
+            .sort_by(|a, b| (b.cases, &a.name).cmp(&(a.cases, &b.name)));
         let evidence = self.evidence();
         for (clause, evidence) in self.clauses.iter_mut().zip(&evidence) {
             clause.status = evidence.status(clause);
@@ -77,7 +80,9 @@ impl Report {
     /// Those that wait only for another shard, or for a case that could not be judged, do not:
     /// that is no fault of the program, and the merge or the exit code says so.
     pub(crate) fn strict_gaps(&self) -> Vec<&ClauseReport> {
-        if !self.strict || !self.tested_something() {
+        // Another shard may find that the clause is a known failure.
+        let may_be_known = self.is_one_of_several_shards() && !self.known.is_empty();
+        if !self.strict || !self.tested_something() || may_be_known {
             return Vec::new();
         }
         let more_to_come = self.is_one_of_several_shards() || self.scope.interrupted;

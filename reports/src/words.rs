@@ -1,9 +1,10 @@
 //! How values are put into words, the same way in every format.
 
+use std::borrow::Borrow;
 use std::fmt::{self, Display};
 
 use crate::{
-    Backoff, CaseStatus, ClauseStatus, KnownReport, Lane, Level, Severity, Shape, Verdict,
+    Backoff, CaseStatus, ClauseStatus, Finding, KnownReport, Lane, Level, Severity, Shape, Verdict,
 };
 
 macro_rules! spelled {
@@ -61,6 +62,16 @@ impl Display for Backoff {
     }
 }
 
+impl Finding {
+    /// `error`, `warning` or `known`
+    pub(crate) fn label(&self) -> String {
+        match self.known {
+            Some(_) => "known".to_owned(),
+            None => self.severity.to_string(),
+        }
+    }
+}
+
 impl KnownReport {
     /// What is wrong with a stale entry, and what to do about it.
     pub fn staleness(&self) -> String {
@@ -90,8 +101,12 @@ pub(crate) fn duration(ms: f64) -> String {
 }
 
 /// `a, b, c and 37 more`
-pub(crate) fn some_of<'a>(names: impl ExactSizeIterator<Item = &'a str>, limit: usize) -> String {
-    let rest = names.len().saturating_sub(limit);
+pub(crate) fn some_of<S: Borrow<str>>(
+    names: impl Iterator<Item = S>,
+    count: usize,
+    limit: usize,
+) -> String {
+    let rest = count.saturating_sub(limit);
     let shown = names.take(limit).collect::<Vec<_>>().join(", ");
     match rest {
         0 => shown,

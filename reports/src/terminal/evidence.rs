@@ -3,7 +3,7 @@
 use unicode_width::UnicodeWidthStr;
 
 use super::page::{BOLD, CYAN, DIM, PLAIN, Page, RED};
-use crate::text::{clipped, defuse, visible};
+use crate::text::{clipped, visible};
 use crate::words::{counted, duration, shell_line};
 use crate::{Backoff, Excerpt, Lane, Moment, StepEvidence};
 
@@ -27,8 +27,8 @@ pub(super) fn excerpt(page: &mut Page, excerpt: &Excerpt) {
     };
     let marked = clipped(&excerpt.marked, 2 * EXCERPT_CONTEXT);
     let after = clipped(&excerpt.after, EXCERPT_CONTEXT);
-    let indent = " ".repeat(defuse(&before).width());
-    let carets = "^".repeat(defuse(&marked).width().max(1));
+    let indent = " ".repeat(before.width());
+    let carets = "^".repeat(marked.width().max(1));
     let place = format!(" {stream}, line {line}, byte offset {offset}");
     page.quote(&[]);
     // One span, so that a CI command cannot be put together from the three parts.

@@ -13,9 +13,7 @@ const VALUE_CHARACTERS: usize = 400;
 
 /// Shows causes in order. Neighbours from one run of the program share its evidence.
 pub(crate) fn causes(page: &mut Page, causes: &[Cause]) {
-    let same_run =
-        |a: &Cause, b: &Cause| std::ptr::eq(a.case(), b.case()) && a.finding.step == b.finding.step;
-    for run in causes.chunk_by(same_run) {
+    for run in causes.chunk_by(Cause::shares_run) {
         for cause in run {
             page.gap();
             statement(page, cause);
@@ -31,7 +29,7 @@ pub(super) fn heading(page: &mut Page, cause: &Cause) {
         Severity::Error => RED,
         Severity::Warning => YELLOW,
     };
-    let label = format!("{}[{}]", cause.label(), finding.rule);
+    let label = format!("{}[{}]", finding.label(), finding.rule);
     page.heading(style, label, &clipped(&finding.message, VALUE_CHARACTERS));
 }
 
@@ -74,10 +72,9 @@ fn statement(page: &mut Page, cause: &Cause) {
     }
 }
 
-/// The step that a finding names, or else the last one, and how to run the case again.
+/// What one step did, and how to run the case again.
 fn run_of(page: &mut Page, case: &CaseReport, step: Option<usize>) {
-    let named = step.and_then(|step| case.steps.get(step));
-    if let Some(step) = named.or(case.steps.last()) {
+    if let Some(step) = case.step_or_last(step) {
         evidence::step(page, step);
         page.quote(&[]);
     }
@@ -125,10 +122,7 @@ pub(super) fn flaky(page: &mut Page, finder: &Causes, case: &CaseReport) {
             let what = format!("{} ({}, {})", finding.message, finding.rule, finding.clause);
             page.fact("first run", &clipped(&what, VALUE_CHARACTERS));
         }
-        if let Some(shown) = step
-            .and_then(|at| first.steps.get(at))
-            .or(first.steps.last())
-        {
+        if let Some(shown) = first.step_or_last(step) {
             evidence::step(page, shown);
             page.quote(&[]);
         }

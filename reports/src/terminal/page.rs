@@ -4,7 +4,7 @@ use std::fmt::{Display, Write};
 
 use anstyle::{AnsiColor, Style};
 
-use crate::text::{defuse, visible};
+use crate::text::visible;
 
 pub(crate) const RED: Style = AnsiColor::Red.on_default().bold();
 pub(crate) const GREEN: Style = AnsiColor::Green.on_default().bold();
@@ -86,9 +86,9 @@ impl Page {
     fn span(&mut self, style: Style, text: &str) {
         let text = visible(text);
         if self.styled {
-            let _ = write!(self.text, "{style}{}{style:#}", defuse(&text));
+            let _ = write!(self.text, "{style}{text}{style:#}");
         } else {
-            self.text.push_str(&defuse(&text));
+            self.text.push_str(&text);
         }
     }
 }

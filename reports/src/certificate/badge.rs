@@ -1,0 +1,39 @@
+//! A badge for a README.
+
+use askama::Template;
+use unicode_width::UnicodeWidthStr;
+
+use super::Certificate;
+use crate::{Verdict, visible};
+
+#[derive(Template)]
+#[template(path = "badge.svg")]
+struct Badge {
+    label: String,
+    message: String,
+    colour: &'static str,
+}
+
+impl Badge {
+    /// In pixels. The template stretches the text to fit, so no font has to be measured.
+    fn width(text: &str) -> usize {
+        text.width() * 6 + 14
+    }
+}
+
+impl Certificate {
+    /// An SVG image that names the suite and the verdict, and says who vouches for them.
+    pub fn badge(&self) -> String {
+        let claim = self.claim();
+        let badge = Badge {
+            label: format!("{} r{}", visible(&claim.suite.name), claim.suite.revision),
+            message: format!("{}, self-attested", claim.verdict),
+            colour: if claim.verdict == Verdict::Pass {
+                "#14713a"
+            } else {
+                "#8a5a00"
+            },
+        };
+        format!("{badge}\n")
+    }
+}

@@ -1,0 +1,69 @@
+//! Whether two measured retry curves differ by more than jitter and load explain.
+
+use super::Sighting;
+use crate::{Backoff, Shape};
+
+/// A mean gap has moved when it differs by this many standard errors, plus this share, plus this.
+const STANDARD_ERRORS: f64 = 3.5;
+const SHARE: f64 = 0.2;
+const LOAD_MS: f64 = 40.0;
+
+pub(super) fn compare(subject: &str, old: &Backoff, new: &Backoff) -> Option<Sighting> {
+    let changed =
+        shape_changed(old.shape, new.shape) || gaps_moved(old, new) || bound_moved(old, new);
+    let message = || format!("the retry curve went from ({old}) to ({new})");
+    changed.then(|| ("backoff-changed", subject.to_owned(), message()))
+}
+
+fn shape_changed(old: Shape, new: Shape) -> bool {
+    use Shape::{Constant, Immediate, Undetermined};
+    match (old, new) {
+        (Undetermined, Shape::None) | (Shape::None, Undetermined) => true,
+        // Under load, immediate retries read as constant ones; the gaps decide these.
+        (Undetermined, _) | (_, Undetermined) | (Immediate, Constant) | (Constant, Immediate) => {
+            false
+        }
+        _ => old != new,
+    }
+}
+
+/// One stall moves one gap, so it takes two, unless there is only one to compare.
+fn gaps_moved(old: &Backoff, new: &Backoff) -> bool {
+    let pairs = old.gaps_ms.iter().zip(&new.gaps_ms).enumerate();
+    let needed = pairs.len().div_ceil(10).max(pairs.len().clamp(1, 2));
+    let moved = pairs.filter(|&(position, (before, after))| {
+        let error = (squared_error(old, position) + squared_error(new, position)).sqrt();
+        (before - after).abs() > STANDARD_ERRORS * error + SHARE * before.min(*after) + LOAD_MS
+    });
+    moved.count() >= needed
+}
+
+/// Of the mean gap at one position.
+fn squared_error(backoff: &Backoff, position: usize) -> f64 {
+    let gaps = backoff
+        .trials_ms
+        .iter()
+        .filter_map(|trial| trial.get(position));
+    let mean = backoff.gaps_ms[position];
+    let count = gaps.clone().count() as f64;
+    gaps.map(|gap| (gap - mean).powi(2)).sum::<f64>() / (count * (count - 1.0)).max(1.0)
+}
+
+/// The client gives up clearly sooner or later, or no longer does.
+///
+/// One that stops at a deadline fits in a retry more or less from run to run.
+fn bound_moved(old: &Backoff, new: &Backoff) -> bool {
+    let retries = |backoff: &Backoff| {
+        let counts = backoff.trials_ms.iter().map(Vec::len);
+        let usual = backoff.attempts.saturating_sub(1);
+        (
+            counts.clone().min().unwrap_or(usual),
+            counts.max().unwrap_or(usual),
+        )
+    };
+    let clearly_more = |more: &Backoff, fewer: &Backoff| {
+        let most = retries(fewer).1;
+        !fewer.endless && retries(more).0 > most + (most / 4).max(1)
+    };
+    clearly_more(old, new) || clearly_more(new, old)
+}
