@@ -132,7 +132,7 @@ impl Suite {
 
     fn clivet(argv: &[&str], count: usize) -> Result<Self> {
         let arguments = ["run", "--suite", "./echo", "--", argv[0]];
-        let suite = Self::new(clivet(), &arguments, format!("{count} passed"))?;
+        let suite = Self::new(clivet(), &arguments, format!("({count} pass)"))?;
         suite.write("echo/contract.toml", CONTRACT)?;
         suite.write("echo/answer.json", r#"{"type":"object","required":["ok"]}"#)?;
         let case = |number| {
