@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use crate::engine::redact::Secrets;
 use crate::exec::scratch::Workdir;
+use crate::exec::seats::Seats;
 use crate::program;
 
 #[derive(Clone, Debug, Default)]
@@ -75,6 +76,7 @@ pub struct Plan {
     pub(crate) workdir: Option<Workdir>,
     pub(crate) environment: BTreeMap<OsString, OsString>,
     pub(crate) secrets: Secrets,
+    pub(crate) seats: Seats,
     /// Those that the target's own set-up and teardown name.
     target_bindings: BTreeSet<String>,
     /// Positions in the suite.
@@ -136,6 +138,7 @@ impl Plan {
                 program::base_environment(&target.pass_env)
             },
             secrets: Secrets::of(&target, &options, &command),
+            seats: Seats::new(options.jobs),
             suite,
             target,
             options,

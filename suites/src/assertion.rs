@@ -320,9 +320,7 @@ impl Written {
             except: self.except.take().unwrap_or_default(),
         };
         if test.schema.is_some() && matches!(framing, None | Some(Framing::Empty)) {
-            return Err(
-                "`schema` on a stream needs a `framing` other than empty".into(),
-            );
+            return Err("`schema` on a stream needs a `framing` other than empty".into());
         }
         if framing.is_none() && test.layout.is_none() && !test.final_newline {
             return Err("`on` needs a `framing`, a `layout` or `final-newline = true`".into());
@@ -358,7 +356,8 @@ impl Written {
         Ok(SelectTest {
             selection: Selection {
                 select,
-                keys: self.keys.take().unwrap_or_default(), count: false,
+                keys: self.keys.take().unwrap_or_default(),
+                count: false,
             },
             some: self
                 .some

@@ -1,6 +1,7 @@
 //! Suites and targets of clivet: their model, their strict loader and the built-in contracts.
 
 pub mod assertion;
+pub mod backoff;
 mod bound;
 mod case;
 mod contract;

@@ -78,6 +78,30 @@ pub const RULES: &[(&str, &str)] = &[
         "too-slow",
         "The program ended later than the contract allows.",
     ),
+    (
+        "backoff-shape",
+        "The waits between retries follow another curve than the one due.",
+    ),
+    (
+        "retry-storm",
+        "The program retries a refused request with next to no wait.",
+    ),
+    (
+        "min-gap",
+        "A retry came sooner after its refusal than the shortest wait allowed.",
+    ),
+    (
+        "retry-after",
+        "A retry came sooner than the refusal's Retry-After header asked.",
+    ),
+    (
+        "max-attempts",
+        "The program made more attempts than allowed.",
+    ),
+    (
+        "endless-retry",
+        "The program was still retrying when the observation ended.",
+    ),
     ("schema", "A value does not fit its JSON Schema."),
     ("equals", "A selected value differs from the one due."),
     (

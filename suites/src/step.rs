@@ -9,6 +9,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::assertion::Assertion;
+use crate::backoff::Backoff;
 use crate::forms::{Form, List};
 use crate::source::At;
 
@@ -68,6 +69,7 @@ pub struct Step {
     /// JSONPaths of the output whose fields the program itself defines, in place of the mode's.
     pub fields: Option<Vec<String>>,
     pub live: Option<Live>,
+    pub backoff: Option<Backoff>,
 }
 
 impl Step {
@@ -98,12 +100,16 @@ impl Step {
             .iter()
             .chain(&self.within)
             .map(|span| span.get())
+            .chain(self.backoff.as_ref().map(Backoff::observation))
             .sum()
     }
 
     /// The clauses that its named checks give.
     pub fn check_clauses(&self) -> impl Iterator<Item = &String> {
-        self.live.iter().flat_map(|live| &live.clause)
+        self.live
+            .iter()
+            .flat_map(|live| &live.clause)
+            .chain(self.backoff.iter().flat_map(|backoff| &backoff.clause))
     }
 
     /// The texts of its named checks that may hold placeholders.

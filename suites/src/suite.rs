@@ -245,6 +245,15 @@ fn check_case(
             format!("the case `{}` has no `[[case.step]]`", case.id),
         ));
     }
+    let measured = || case.step.iter().filter(|step| step.backoff.is_some());
+    let mut unjudged = case.setup.iter().chain(&case.teardown);
+    if measured().count() > 1
+        || measured().any(|step| step.background)
+        || unjudged.any(|step| step.backoff.is_some())
+    {
+        let message = "`backoff` goes on one `[[case.step]]` of a case, and not in the background";
+        return Err(validator.refuse("backoff", message));
+    }
     validator.clause(&case.clause)?;
     case.needs
         .iter()

@@ -206,6 +206,9 @@ impl<'a> Validator<'a> {
         }) {
             return Err(self.refuse("live", "`live` needs `texts` with `within`, or `lead`"));
         }
+        if let Some(why) = step.backoff.as_ref().and_then(|backoff| backoff.refusal()) {
+            return Err(self.refuse("backoff", why));
+        }
         step.clause
             .iter()
             .chain(step.check_clauses())

@@ -292,7 +292,8 @@ impl<'a> Session<'a> {
         {
             let selection = self.scope.selection(&Selection {
                 select: capture.select,
-                keys: false, count: false,
+                keys: false,
+                count: false,
             })?;
             let nothing = || {
                 Unjudged(format!(

@@ -46,6 +46,10 @@ impl Session<'_> {
             .or(plan.suite.contract.timeout)
             .map(|span| span.get());
         launch.timeout = timeout.or((!plan.options.in_place).then_some(DEFAULT_TIMEOUT));
+        if step.backoff.is_some() {
+            // Its observation is bounded already.
+            launch.timeout = step.timeout.map(|span| span.get());
+        }
         if !plan.options.in_place {
             self.isolate(step, &mut launch)?;
         }
@@ -69,7 +73,9 @@ impl Session<'_> {
     fn isolate(&self, step: &Step, launch: &mut Launch) -> Result<(), Stop> {
         let (plan, scope, scratch) = (self.plan, &self.scope, self.scope.scratch()?);
         if step.fresh {
-            scratch.renew(plan.workdir.as_ref()).map_err(|error| Stop::Error(format!("the scratch folder could not be renewed: {error}")))?;
+            scratch.renew(plan.workdir.as_ref()).map_err(|error| {
+                Stop::Error(format!("the scratch folder could not be renewed: {error}"))
+            })?;
         }
         launch.env.extend(
             scratch
@@ -278,7 +284,10 @@ impl Session<'_> {
             });
             let is_json = |test: &&StreamTest| {
                 test.on == Stream::Stdout
-                    && matches!(test.framing, Some(Framing::Document | Framing::Lines | Framing::Json))
+                    && matches!(
+                        test.framing,
+                        Some(Framing::Document | Framing::Lines | Framing::Json)
+                    )
             };
             wants[0].decisive &= !possible || tests.iter().any(is_json);
         }

@@ -10,6 +10,7 @@ mod schedule;
 mod scope;
 mod session;
 mod tally;
+mod trials;
 mod view;
 
 use std::time::Instant;

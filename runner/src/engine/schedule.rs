@@ -12,26 +12,12 @@ use super::proofs::Proofs;
 use super::session::{Attempt, Session};
 use super::tally::Stop;
 use crate::exec::gate::Slot;
-use crate::exec::{interrupt, raise_open_file_limit};
+use crate::exec::interrupt;
 use crate::plan::Plan;
 
-const DEFAULT_JOBS: usize = 256;
-/// Pipes, the device's sockets, and room to spare.
-const FILES_PER_CASE: u64 = 24;
 /// Once a run alone has confirmed a failure, the verdict is settled. A program that hangs in every
 /// case must not then take an hour, so after this long the remaining confirmations overlap.
 const ALONE_BUDGET: Duration = Duration::from_secs(10);
-
-/// How many cases may be open at once.
-pub fn jobs(plan: &Plan) -> usize {
-    let affordable =
-        usize::try_from(raise_open_file_limit() / FILES_PER_CASE).unwrap_or(usize::MAX);
-    plan.options
-        .jobs
-        .unwrap_or(DEFAULT_JOBS)
-        .min(affordable)
-        .max(1)
-}
 
 pub fn run_all(
     plan: &Plan,
@@ -109,18 +95,13 @@ fn overlap(plan: &Plan, proofs: &Proofs, positions: &[usize], done: &mut dyn FnM
         attempt.report.position = positions[rank];
         done(attempt);
     };
-    let (jobs, mut open) = (jobs(plan), 0);
     let (sender, results) = mpsc::channel();
     thread::scope(|scope| {
         for rank in 0..positions.len() {
-            while let Some((rank, attempt)) = if open == jobs {
-                results.recv().ok()
-            } else {
-                results.try_recv().ok()
-            } {
-                open -= 1;
-                deliver(rank, attempt);
-            }
+            let seat = plan.seats.take();
+            results
+                .try_iter()
+                .for_each(|(rank, attempt)| deliver(rank, attempt));
             if interrupt::received().is_some() {
                 deliver(rank, Err(Stop::interrupted()));
                 continue;
@@ -128,9 +109,10 @@ fn overlap(plan: &Plan, proofs: &Proofs, positions: &[usize], done: &mut dyn FnM
             // A case gets its thread only once it has a core, so quick cases never pile threads up.
             let (slot, sender, attempt) = (Slot::admit(rank), sender.clone(), &attempt);
             match thread::Builder::new().spawn_scoped(scope, move || {
-                drop(sender.send((rank, attempt(rank, slot))))
+                sender.send((rank, attempt(rank, slot))).ok();
+                drop(seat);
             }) {
-                Ok(_) => open += 1,
+                Ok(_) => {}
                 Err(error) => deliver(
                     rank,
                     Err(Stop::Error(format!("no thread could be started: {error}"))),

@@ -249,6 +249,9 @@ impl<'a> Session<'a> {
             if placed.step.background {
                 return session.start_background(placed);
             }
+            if let Some(backoff) = &placed.step.backoff {
+                return session.run_trials(placed, backoff);
+            }
             let observation = session.observe(placed, &mut |_, _| false)?;
             session.assess(placed, observation)
         })
@@ -273,7 +276,7 @@ impl<'a> Session<'a> {
     }
 
     /// Runs a step without judging it. `dismiss` is asked on each tick whether to end the program,
-    /// and is given the step's core, which is otherwise given up as soon as the program waits.
+    /// and is given the step's core, which is given up as soon as the program waits, except in a backoff trial.
     pub fn observe(
         &mut self,
         placed: Placed,
@@ -282,11 +285,12 @@ impl<'a> Session<'a> {
         struct Foreground<'w, 's> {
             scope: &'w Scope<'s>,
             slot: &'w mut Option<Slot>,
+            holds_slot: bool,
             dismiss: &'w mut dyn FnMut(&Scope, &mut Option<Slot>) -> bool,
         }
         impl Watcher for Foreground<'_, '_> {
             fn waiting(&mut self) {
-                *self.slot = None;
+                self.slot.take_if(|_| !self.holds_slot);
             }
 
             fn dismiss(&mut self) -> bool {
@@ -300,6 +304,7 @@ impl<'a> Session<'a> {
             &mut Foreground {
                 scope: &self.scope,
                 slot: &mut self.slot,
+                holds_slot: placed.step.backoff.is_some(),
                 dismiss,
             },
         );

@@ -5,6 +5,7 @@ pub mod interrupt;
 mod pipes;
 pub mod process;
 pub mod scratch;
+pub mod seats;
 mod spawn;
 pub mod streams;
 pub mod tree;

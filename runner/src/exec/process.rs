@@ -205,7 +205,9 @@ impl<'a> Watched<'a> {
     /// Whether the process has ended, and whether stdout and stderr can be read.
     fn wait_for_news(&self) -> io::Result<[bool; 3]> {
         let now = Instant::now();
-        let stalled = self.exited.is_none() && (self.launch.reader == Reader::File || self.stalled_until.is_some_and(|until| now < until));
+        let stalled = self.exited.is_none()
+            && (self.launch.reader == Reader::File
+                || self.stalled_until.is_some_and(|until| now < until));
         let sources = [
             self.exited.is_none().then(|| self.child.ended()),
             self.outputs[0]
@@ -312,7 +314,14 @@ impl<'a> Watched<'a> {
             if now < deadline {
                 self.next_look = self.next_look.min(deadline);
             } else if self.exited.is_none() {
-                self.end(if self.launch.endless { Cause::Dismissed } else { Cause::Timeout }, now);
+                self.end(
+                    if self.launch.endless {
+                        Cause::Dismissed
+                    } else {
+                        Cause::Timeout
+                    },
+                    now,
+                );
             }
         }
         if interrupt::received().is_some() && !(self.launch.survives_interrupt && age < GRACE * 4) {

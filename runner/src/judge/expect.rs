@@ -76,7 +76,10 @@ pub fn select<'a>(selection: &Selection, observation: &'a Value) -> Result<Selec
             .collect();
     }
     let selected: Selected = if selection.keys {
-        let names = nodes.into_iter().filter_map(Value::as_object).flat_map(|members| members.keys());
+        let names = nodes
+            .into_iter()
+            .filter_map(Value::as_object)
+            .flat_map(|members| members.keys());
         vec![Cow::Owned(names.cloned().collect())]
     } else {
         nodes.into_iter().map(Cow::Borrowed).collect()
@@ -88,7 +91,12 @@ pub fn select<'a>(selection: &Selection, observation: &'a Value) -> Result<Selec
 }
 
 fn count(selection: &Selection, selected: &Selected) -> Value {
-    if selection.keys { items(selected).len() } else { selected.len() }.into()
+    if selection.keys {
+        items(selected).len()
+    } else {
+        selected.len()
+    }
+    .into()
 }
 
 fn parse(path: &str) -> Result<JsonPath, Unjudged> {

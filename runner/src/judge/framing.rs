@@ -184,7 +184,10 @@ fn read(test: &StreamTest, stream: &Stream) -> Result<Outcome, Unjudged> {
     match test.framing {
         None => Ok(clean),
         Some(framing) if stream.length == 0 && (test.allow_empty || framing == Framing::Empty) => {
-            Ok(Outcome { is_lines: framing == Framing::Lines, ..clean })
+            Ok(Outcome {
+                is_lines: framing == Framing::Lines,
+                ..clean
+            })
         }
         Some(Framing::Empty) => Ok(Outcome {
             flaws: vec![flaw_at(
@@ -197,15 +200,30 @@ fn read(test: &StreamTest, stream: &Stream) -> Result<Outcome, Unjudged> {
         }),
         Some(Framing::Embedded) => embedded(test, whole(stream)?),
         Some(Framing::Document | Framing::Lines | Framing::Json) => {
-            let readings = stream.readings.iter().filter(|(layout, ..)| read_live_as(test).contains(layout));
+            let readings = stream
+                .readings
+                .iter()
+                .filter(|(layout, ..)| read_live_as(test).contains(layout));
             // Of two readings that both fail, the one that got further names the real fault.
             let best = readings.min_by_key(|(layout, _, reading)| {
                 let first_flaw = reading.flaws.first().map_or(u64::MAX, |flaw| flaw.offset);
-                (Reverse(first_flaw), !reading.readable, *layout == json::Layout::Lines)
+                (
+                    Reverse(first_flaw),
+                    !reading.readable,
+                    *layout == json::Layout::Lines,
+                )
             });
-            let (layout, schemas, reading) = best.ok_or_else(|| Unjudged("the stream was not read as JSON".into()))?;
-            let schema = test.schema.as_ref().and_then(|own| schemas.iter().position(|other| Arc::ptr_eq(own.get(), other)));
-            Ok(Outcome { is_lines: *layout == json::Layout::Lines, ..outcome_of(reading, schema)? })
+            let (layout, schemas, reading) =
+                best.ok_or_else(|| Unjudged("the stream was not read as JSON".into()))?;
+            let schema = test.schema.as_ref().and_then(|own| {
+                schemas
+                    .iter()
+                    .position(|other| Arc::ptr_eq(own.get(), other))
+            });
+            Ok(Outcome {
+                is_lines: *layout == json::Layout::Lines,
+                ..outcome_of(reading, schema)?
+            })
         }
     }
 }

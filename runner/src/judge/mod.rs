@@ -1,5 +1,6 @@
 //! Judges: pure functions from an expectation and an observation to everything that is wrong.
 
+pub mod backoff;
 pub mod encodings;
 pub mod ending;
 pub mod expect;

@@ -1,0 +1,35 @@
+//! How many trials a curve needs: three without jitter, and many with it.
+
+use clivet_reports::Shape;
+
+use super::curve::{Curve, Position};
+
+pub const ROUNDS: [usize; 3] = [3, 32, 64];
+
+/// Whether trials that are still running already differ by more than load explains.
+pub fn shows_jitter(trials: &[Vec<f64>]) -> bool {
+    let curve = Curve::new(trials);
+    let scattered = curve.judged().iter().filter(|gap| !is_close(gap));
+    scattered.count() >= 2
+}
+
+/// Whether more trials could change what these finished ones show.
+pub fn needs_more(trials: &[Vec<f64>]) -> bool {
+    let curve = Curve::new(trials);
+    let (waits, shape) = (curve.judged(), curve.shape());
+    if trials.len() > ROUNDS[0] {
+        return shape == Shape::Undetermined && waits.len() >= 2;
+    }
+    let lengths = || trials.iter().map(Vec::len);
+    // A deadline may let one more retry through.
+    let equally_long = lengths().max() <= lengths().min().map(|least| least + least / 4);
+    let agree = waits.iter().enumerate().all(|(index, gap)| {
+        gap.spread <= 15.0 + 0.02 * gap.mean + if index == 0 { 25.0 } else { 0.0 }
+    });
+    let decided = shape != Shape::Undetermined && waits.iter().all(is_close);
+    !(shape == Shape::Immediate || (equally_long && (agree || decided)))
+}
+
+fn is_close(gap: &Position) -> bool {
+    gap.spread <= 30.0 + 0.1 * gap.mean
+}
