@@ -1,11 +1,13 @@
-//! The parameters of the named check `backoff`.
+//! The parameters of the named check `backoff`, and the suite that `clivet backoff` makes of them.
 
 use std::num::NonZero;
 use std::time::Duration;
 
 use clivet_simulator::Span;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+
+use crate::suite::Suite;
 
 const DEFAULT_OBSERVATION: Duration = Duration::from_secs(20);
 /// How far past a limit a program is watched, to see that it really passed it.
@@ -34,7 +36,7 @@ pub struct Backoff {
     pub observe: Option<Span>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Expected {
     Exponential,
@@ -53,6 +55,39 @@ impl Backoff {
             .flatten()
             .map(|limit| limit.get() + PAST_LIMIT)
             .fold(chosen.unwrap_or(DEFAULT_OBSERVATION), Duration::max)
+    }
+
+    /// A case for the curve, and with `retry_after` a second one in which the refusals carry that header.
+    pub fn into_suite(self) -> Result<Suite, &'static str> {
+        let (contract, cases) = (
+            include_str!("../generated/backoff.toml"),
+            include_str!("../generated/backoff-cases.toml"),
+        );
+        let mut suite = Suite::generated(contract, cases);
+        if let Some(wait) = self.retry_after {
+            let mut case = suite.cases[0].clone();
+            case.about = format!(
+                "Every request and upgrade is refused with 429 and a Retry-After of {wait}."
+            );
+            (case.id, case.clause) = ("retry-after".into(), "retry-after".into());
+            for fault in case.sim.iter_mut().flat_map(|script| &mut script.fault) {
+                fault.retry_after = Some(wait.to_string());
+            }
+            case.step[0].backoff = Some(Self {
+                retry_after: Some(wait),
+                ..Self::default()
+            });
+            suite.cases.push(case);
+        } else {
+            suite.contract.clause.remove("retry-after");
+        }
+        let curve = Self {
+            retry_after: None,
+            ..self
+        };
+        curve.refusal().map_or(Ok(()), Err)?;
+        suite.cases[0].step[0].backoff = Some(curve);
+        Ok(suite)
     }
 
     /// Why these parameters make no sense together.

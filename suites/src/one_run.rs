@@ -27,13 +27,7 @@ pub struct OneRun {
 
 impl OneRun {
     pub fn plain_suite() -> Suite {
-        let suite = Suite::from_text(include_str!("../generated/check.toml"), "")
-            .expect("a test loads this contract");
-        Suite {
-            origin: String::new(),
-            builtin: true,
-            ..suite
-        }
+        Suite::generated(include_str!("../generated/check.toml"), "")
     }
 
     pub fn into_suite(self) -> Result<Suite, String> {

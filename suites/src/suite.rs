@@ -62,6 +62,15 @@ impl Suite {
         )
     }
 
+    /// One of the small suites behind clivet's own commands.
+    pub(crate) fn generated(contract: &str, cases: &str) -> Self {
+        Self {
+            origin: String::new(),
+            builtin: true,
+            ..Self::from_text(contract, cases).expect("a test loads this suite")
+        }
+    }
+
     fn assemble(
         contract: Arc<Source>,
         files: &[Arc<Source>],

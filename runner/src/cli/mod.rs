@@ -1,5 +1,6 @@
 //! The command line. Each command is a module with its `Args` and its `run`.
 
+mod backoff;
 mod check;
 mod demo;
 mod explain;
@@ -38,6 +39,8 @@ enum Command {
     Run(run::Args),
     /// Judge one run of any program that prints JSON or JSONL
     Check(check::Args),
+    /// Refuse any HTTP or WebSocket client with 429, and judge its retry curve
+    Backoff(backoff::Args),
     /// List the suites, or one suite's cases, clauses and bindings
     List(list::Args),
     /// Show a clause, rule, case or binding in full
@@ -122,6 +125,7 @@ fn dispatch(command: Command) -> Result<Exit, Error> {
         Command::Demo(args) => demo::run(args),
         Command::Run(args) => run::run(args),
         Command::Check(args) => check::run(args),
+        Command::Backoff(args) => backoff::run(args),
         Command::List(args) => list::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Reference(args) => reference::run(args),

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use clivet_simulator::Span;
+use clivet_suites::placeholder::{self, Builtin};
 use clivet_suites::{Suite, Target, builtin_names};
 
 use super::Error;
@@ -41,6 +42,23 @@ fn variable(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Program {
+    /// A client that is not told where the simulator is would call its real server.
+    pub fn require_simulator(&self) -> Result<(), Error> {
+        if self.command.is_empty() {
+            return Err(Error::usage("no program to test: give `-- CMD`"));
+        }
+        let words = self.command.iter().filter_map(|word| word.to_str());
+        let mut names = words
+            .chain(self.env.iter().map(|(_, value)| value.as_str()))
+            .flat_map(placeholder::names);
+        if names.any(|name| Builtin::named(name).is_some_and(|builtin| builtin.is_of_simulator())) {
+            return Ok(());
+        }
+        Err(Error::usage(
+            "nothing aims the program at the simulator: put {sim.url}, {sim.ws}, {sim.address} or {sim.port} in CMD, or in --env NAME=VALUE",
+        ))
+    }
+
     pub fn plan(self, suite: Suite, mut target: Target, options: Options) -> Result<Plan, Error> {
         target.pass_env.extend(self.pass_env);
         let options = Options {
