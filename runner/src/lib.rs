@@ -6,6 +6,7 @@
 pub mod cli;
 mod engine;
 mod exec;
+mod init;
 #[doc(hidden)]
 pub mod json;
 mod judge;

@@ -1,5 +1,5 @@
 //! The JSON Schemas that clivet ships: a folder for each contract, Core's method table in `core/`,
-//! and clivet's own file formats in `formats/`.
+//! and clivet's own file formats in `clivet/`.
 
 use include_dir::{Dir, include_dir};
 

@@ -30,31 +30,51 @@ pub const DEVICE_MEMBERS: [&str; 9] = [
 ];
 const TEXT_MEMBERS: [&str; 2] = ["stdout", "stderr"];
 
-/// The member names that a JSONPath starts with, up to its first wildcard, filter, index or placeholder.
-pub fn leading_names(path: &str) -> Vec<&str> {
+/// The chains of member names that a JSONPath starts with, each up to its first wildcard, filter,
+/// index or placeholder. There are several for a union such as `$['exit','signal']`.
+pub fn leading_names(path: &str) -> Vec<Vec<&str>> {
     let mut names = Vec::new();
     let mut rest = path.trim_start().strip_prefix('$').unwrap_or_default();
-    while let Some((name, after)) =
-        next_name(rest).filter(|(name, _)| !name.is_empty() && !name.contains(['{', '\'']))
-    {
-        names.push(name);
-        rest = after;
+    while let Some((choices, after)) = next_names(rest) {
+        if let [name] = choices[..] {
+            names.push(name);
+            rest = after;
+        } else {
+            return choices
+                .into_iter()
+                .map(|name| [&names[..], &[name]].concat())
+                .collect();
+        }
     }
-    names
+    vec![names]
 }
 
-fn next_name(path: &str) -> Option<(&str, &str)> {
-    if let Some(dotted) = path.strip_prefix('.') {
-        return Some(dotted.split_at(dotted.find(['.', '[', '*', ' ']).unwrap_or(dotted.len())));
-    }
-    let single = path
-        .strip_prefix("['")
-        .and_then(|quoted| quoted.split_once("']"));
-    single.or_else(|| path.strip_prefix("[\"")?.split_once("\"]"))
+fn next_names(path: &str) -> Option<(Vec<&str>, &str)> {
+    let (names, rest) = if let Some(dotted) = path.strip_prefix('.') {
+        let (name, rest) =
+            dotted.split_at(dotted.find(['.', '[', '*', ' ']).unwrap_or(dotted.len()));
+        (vec![name], rest)
+    } else {
+        let (inside, rest) = path.strip_prefix('[')?.split_once(']')?;
+        let quotes = ['\'', '"'];
+        let names = inside
+            .split(',')
+            .map(|name| name.trim().strip_prefix(quotes)?.strip_suffix(quotes));
+        (names.collect::<Option<_>>()?, rest)
+    };
+    names
+        .iter()
+        .all(|name| !name.is_empty() && !name.contains('{'))
+        .then_some((names, rest))
 }
 
 pub(crate) fn check_members(path: &str, earlier_steps: &[String]) -> Result<(), String> {
-    let names = leading_names(path);
+    leading_names(path)
+        .iter()
+        .try_for_each(|names| check_chain(names, earlier_steps))
+}
+
+fn check_chain(names: &[&str], earlier_steps: &[String]) -> Result<(), String> {
     let among = |kind: &str, name: &str, known: &[&str]| {
         if known.contains(&name) {
             Ok(())
@@ -67,7 +87,7 @@ pub(crate) fn check_members(path: &str, earlier_steps: &[String]) -> Result<(), 
             return Err(unknown("earlier step", step, earlier_steps));
         }
         ["steps", _, ..] => &names[2..],
-        _ => &names[..],
+        _ => names,
     };
     match within_step {
         ["device", name, ..] => among("member of `device`", name, &DEVICE_MEMBERS),

@@ -25,6 +25,19 @@ pub struct OneRun {
     pub timeout: Option<Span>,
 }
 
+impl Suite {
+    /// One step with these arguments, whose whole stdout is kept and read as JSON.
+    pub fn probe(arguments: &[&str]) -> Self {
+        let mut suite = Self::from_text(
+            include_str!("../generated/check.toml"),
+            include_str!("../generated/probe.toml"),
+        )
+        .expect("a test loads this suite");
+        suite.cases[0].step[0].run = arguments.iter().map(ToString::to_string).collect();
+        suite
+    }
+}
+
 impl OneRun {
     pub fn plain_suite() -> Suite {
         Suite::generated(include_str!("../generated/check.toml"), "")

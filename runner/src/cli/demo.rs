@@ -9,7 +9,7 @@ use super::output::{Output, execute};
 use super::{Error, Exit, reference};
 use crate::plan::{Options, Plan, Rerun};
 
-const SUITE: &str = "zaparoo";
+pub const SUITE: &str = "zaparoo";
 
 #[derive(clap::Args)]
 pub struct Args {

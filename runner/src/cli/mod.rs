@@ -4,11 +4,13 @@ mod backoff;
 mod check;
 mod demo;
 mod explain;
+mod init;
 mod list;
 mod output;
 mod pick;
 mod reference;
 mod run;
+mod schema;
 
 use std::env;
 use std::fmt::Display;
@@ -41,12 +43,16 @@ enum Command {
     Check(check::Args),
     /// Refuse any HTTP or WebSocket client with 429, and judge its retry curve
     Backoff(backoff::Args),
+    /// Write a clivet.toml for a program, or start a contract of your own
+    Init(init::Args),
     /// List the suites, or one suite's cases, clauses and bindings
     List(list::Args),
     /// Show a clause, rule, case or binding in full
     Explain(explain::Args),
     /// Run a contract's reference CLI, whole or with a named fault
     Reference(reference::Args),
+    /// Print the JSON Schema of one of clivet's own files
+    Schema(schema::Args),
 }
 
 /// clivet's own exit code.
@@ -126,6 +132,8 @@ fn dispatch(command: Command) -> Result<Exit, Error> {
         Command::Run(args) => run::run(args),
         Command::Check(args) => check::run(args),
         Command::Backoff(args) => backoff::run(args),
+        Command::Init(args) => init::run(args),
+        Command::Schema(args) => schema::run(args),
         Command::List(args) => list::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Reference(args) => reference::run(args),

@@ -56,14 +56,7 @@ fn note_types(path: &str, value: &Value, fields: &mut Fields) {
     if fields.len() >= MOST_FIELDS {
         return;
     }
-    let kind = match value {
-        Value::Null => "null",
-        Value::Bool(_) => "boolean",
-        Value::Number(_) => "number",
-        Value::String(_) => "string",
-        Value::Array(_) => "array",
-        Value::Object(_) => "object",
-    };
+    let kind = crate::judge::values::type_name(value);
     let types = fields.entry(path.to_owned()).or_default();
     if !types.iter().any(|seen| seen == kind) {
         types.push(kind.to_owned());

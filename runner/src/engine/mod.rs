@@ -20,10 +20,11 @@ use clivet_reports::{
     Unbound, case_matches,
 };
 use clivet_suites::Binding;
-use serde::Serialize;
 use serde_json::Value;
 
+use self::session::{Role, Session};
 use crate::exec::interrupt;
+use crate::exec::process::Run;
 use crate::plan::{Origin, Plan};
 use crate::program;
 
@@ -73,6 +74,38 @@ pub fn run(plan: &Plan, finished: &mut dyn FnMut(&CaseReport)) -> Report {
     };
     report.conclude();
     report
+}
+
+/// Runs the first step of the plan's first case, and judges nothing.
+pub(crate) fn sample(plan: &Plan) -> Result<Run, String> {
+    let mut session = Session::new(plan, &plan.suite.cases[0], 0, None);
+    let first = session.steps(Role::Judged)[0];
+    let observation = session
+        .open()
+        .and_then(|()| session.observe(first, &mut |_, _| false));
+    session.close();
+    observation
+        .map(|observation| observation.run)
+        .map_err(|stop| {
+            session
+                .conclude(Err(stop))
+                .report
+                .reason
+                .unwrap_or_default()
+        })
+}
+
+/// Whether a binding of the plan's target passes its proof.
+pub(crate) fn proves(plan: &Plan, binding: &str) -> bool {
+    let proof = plan.suite.contract.binding[binding].proof.as_ref();
+    let mut needed = proof.into_iter().flat_map(|proof| {
+        proof
+            .bindings
+            .iter()
+            .filter(|other| !proof.if_bound.contains(other))
+    });
+    needed.all(|other| plan.bound(other).is_some())
+        && proofs::Proofs::new(plan).require(binding).is_ok()
 }
 
 fn clauses(plan: &Plan) -> Vec<ClauseReport> {
@@ -159,13 +192,6 @@ pub(crate) fn example_of(binding: &Binding) -> Option<&Value> {
 
 /// A line of a target's `[bind]` table.
 pub(crate) fn binding_line(name: &str, value: Option<&Value>) -> String {
-    let mut written = String::new();
-    match value.map(|value| {
-        value
-            .serialize(toml::ser::ValueSerializer::new(&mut written))
-            .is_ok()
-    }) {
-        Some(true) => format!("{name} = {written}"),
-        _ => format!("{name} = [\"...\"]"),
-    }
+    let written = value.and_then(crate::init::toml_value);
+    format!("{name} = {}", written.as_deref().unwrap_or("[\"...\"]"))
 }

@@ -37,7 +37,9 @@ impl Wanted {
     }
 
     pub fn add(&mut self, path: &str) {
-        let everything = matches!(leading_names(path)[..], [] | ["steps"] | ["steps", _]);
+        let everything = leading_names(path)
+            .iter()
+            .any(|names| matches!(names[..], [] | ["steps"] | ["steps", _]));
         // A filter can reach any member through `$`, so any mention counts.
         self.0.extend(
             MEMBERS
@@ -144,9 +146,11 @@ impl View {
     fn refuse_missing(&self, selection: &Selection) -> Result<(), Unjudged> {
         let reached = leading_names(&selection.select[0]);
         let overlaps = |name: &&String| {
-            name.split('.')
-                .zip(&reached)
-                .all(|(ours, theirs)| ours == *theirs)
+            reached.iter().any(|names| {
+                name.split('.')
+                    .zip(names)
+                    .all(|(ours, theirs)| ours == *theirs)
+            })
         };
         self.missing
             .keys()

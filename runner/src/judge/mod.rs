@@ -6,7 +6,7 @@ pub mod ending;
 pub mod expect;
 pub mod framing;
 pub mod live;
-mod values;
+pub mod values;
 
 use crate::json::Flaw;
 

@@ -5,6 +5,18 @@ use std::cmp::Ordering;
 use jiff::Timestamp;
 use serde_json::{Number, Value};
 
+/// As JSON Schema names it.
+pub fn type_name(value: &Value) -> &'static str {
+    match value {
+        Value::Null => "null",
+        Value::Bool(_) => "boolean",
+        Value::Number(_) => "number",
+        Value::String(_) => "string",
+        Value::Array(_) => "array",
+        Value::Object(_) => "object",
+    }
+}
+
 /// Key order does not matter and `1` equals `1.0`, but integers are never rounded.
 pub fn equal(left: &Value, right: &Value) -> bool {
     difference(left, right).is_none()

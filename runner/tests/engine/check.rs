@@ -1,0 +1,178 @@
+use clivet::reports::{CaseStatus, Verdict};
+
+use crate::support::{Folder, Outcome, rules};
+
+#[track_caller]
+fn found(options: &str, script: &str, exit: i32) -> Vec<String> {
+    let args = ["check", "--json"]
+        .into_iter()
+        .chain(options.split_whitespace())
+        .chain(["--", "sh", "-c", script]);
+    let report = Folder::new().clivet(args).exits(exit).report();
+    rules(&report.cases[0])
+        .into_iter()
+        .map(str::to_owned)
+        .collect()
+}
+
+#[test]
+fn conforming_programs_pass() {
+    let conforming = [
+        ("", "echo '{\"a\": 1e999}'; echo progress >&2"),
+        ("", "echo null"),
+        ("", "echo '[]'; exit 3"),
+        ("", "echo failed >&2; exit 1"),
+        ("--expect failure", "exit 200"),
+        ("--exit 7", "exit 7"),
+        ("--mode jsonl", "true"),
+        (
+            "--mode jsonl --expect success",
+            "printf '{}\\r\\n{\"a\": [1]}\\n'",
+        ),
+    ];
+    for (options, script) in conforming {
+        assert_eq!(found(options, script, 0), [""; 0], "{script}");
+    }
+}
+
+#[test]
+fn each_rule_catches_its_broken_program() {
+    let broken = [
+        ("", "true", "no-output"),
+        ("", "echo working; echo '{}'", "stray-text"),
+        ("", "echo 'oops'; exit 1", "stray-text"),
+        ("", "printf '\\033[1m{}\\n'", "colour"),
+        ("", "printf '\\357\\273\\277{}\\n'", "bom"),
+        ("", "printf '[\"\\377\"]\\n'", "invalid-utf8"),
+        ("", "echo '[1,]'", "invalid-json"),
+        ("", "echo '[NaN]'", "bad-number"),
+        ("", "echo '{\"a\":1,\"a\":2}'", "duplicate-key"),
+        ("", "echo '['; exit 3", "truncated"),
+        ("", "echo '{}'; echo '{}'", "extra-document"),
+        ("--mode jsonl", "echo", "blank-line"),
+        ("--mode jsonl", "echo '[{}]'", "not-an-object"),
+        (
+            "--mode jsonl",
+            "printf '{\\n  \"a\": 1\\n}\\n'",
+            "multi-line-record",
+        ),
+        ("--expect failure", "echo '{}'", "exit-code"),
+        ("--expect success", "exit 1", "exit-code"),
+        ("--expect failure", "kill -SEGV $$", "crash"),
+        (
+            "--expect failure --timeout 200ms",
+            "trap 'exit 1' TERM; sleep 30",
+            "timeout",
+        ),
+        ("--strict", "printf '{}'", "final-newline"),
+    ];
+    for (options, script, rule) in broken {
+        assert_eq!(found(options, script, 1), [rule], "{script}");
+    }
+}
+
+#[test]
+fn a_missing_final_newline_only_warns() {
+    let report = Folder::new()
+        .clivet(["check", "--json", "--", "printf", "[]"])
+        .exits(0)
+        .report();
+    assert_eq!(
+        (report.verdict, report.cases[0].status),
+        (Verdict::Pass, CaseStatus::Warn)
+    );
+}
+
+#[test]
+fn a_schema_holds_for_a_document_and_for_every_record() {
+    let folder = Folder::new();
+    folder.write("my schemas/row.json", "\u{feff}{\r\n\"required\": [\"at\"], \"properties\": {\"at\": {\"$ref\": \"../time.json\"}}}");
+    folder.write("time.json", r#"{"format": "date-time"}"#);
+    let check = |mode, text| {
+        folder.clivet([
+            "check",
+            "--mode",
+            mode,
+            "--schema",
+            "my schemas/row.json",
+            "--",
+            "echo",
+            text,
+        ])
+    };
+    check("json", r#"{"at": "2026-01-02T03:04:05Z"}"#).exits(0);
+    check("json", r#"{"at": "yesterday"}"#).exits(1);
+    assert!(
+        check("jsonl", "{\"at\": 1}\n{}")
+            .exits(1)
+            .stdout
+            .contains("record 2")
+    );
+}
+
+#[test]
+fn a_misspelt_schema_keyword_is_refused() {
+    let folder = Folder::new();
+    let refused = folder
+        .write("s.json", "{\n\"requried\": [\"a\"]}")
+        .clivet(["check", "--schema", "s.json", "--", "echo", "{}"])
+        .exits(2);
+    assert!(
+        refused
+            .stderr
+            .contains("s.json:2:1: unknown keyword `requried`; did you mean `required`?"),
+        "{}",
+        refused.stderr
+    );
+}
+
+#[test]
+fn it_runs_once_here_with_the_callers_stdin_and_environment() {
+    let folder = Folder::new();
+    let line = r#"echo '{}' | WHO=me clivet check -- sh -c 'cat; echo "$WHO {sim.url}" >> runs'"#;
+    folder.shell(line).exits(0);
+    folder
+        .shell("clivet check --timeout 100ms -- sh -c 'echo slow >> runs; sleep 30'")
+        .exits(1);
+    assert_eq!(folder.read("runs"), "me {sim.url}\nslow\n");
+}
+
+#[test]
+fn valid_json_past_the_nesting_limit_is_inconclusive() {
+    let folder = Folder::new();
+    let nested = |depth| {
+        folder
+            .write(
+                "deep",
+                format!("{}{}\n", "[".repeat(depth), "]".repeat(depth)),
+            )
+            .clivet(["check", "--", "cat", "deep"])
+    };
+    nested(1000).exits(0);
+    nested(1001).exits(3);
+}
+
+#[test]
+fn a_secret_is_masked_wherever_the_evidence_is_cut() {
+    let folder = Folder::new();
+    let secret = "s3cr3t/\"with\"+signs-0123456789";
+    for padding in [0, 70, 190, 6130] {
+        let script = format!(
+            "printf '%{padding}s' x; printf '%s %s' \"$MY_TOKEN\" \"$(printf %s \"$MY_TOKEN\" | base64)\"; printf '%9000s' y"
+        );
+        let outcome = Outcome::of(
+            folder
+                .command("clivet")
+                .env("MY_TOKEN", secret)
+                .args(["check", "--json", "--", "sh", "-c", &script]),
+        )
+        .exits(1);
+        assert!(
+            outcome.stdout.contains("[redacted]")
+                && !outcome.stdout.contains("s3cr")
+                && !outcome.stdout.contains("czNjcjN0"),
+            "{}",
+            outcome.stdout
+        );
+    }
+}
