@@ -44,11 +44,11 @@ impl Source {
         let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
         let source = Self::new(name, &text);
         if malformed {
-            return Err(source.error_near(
-                0,
-                "\u{fffd}",
-                "this is not UTF-8; save the file as UTF-8",
-            ));
+            let first = source
+                .text
+                .find(char::REPLACEMENT_CHARACTER)
+                .unwrap_or_default();
+            return Err(source.error_at(first, "this is not UTF-8; save the file as UTF-8"));
         }
         Ok(source)
     }
