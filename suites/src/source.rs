@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::Read;
 use std::ops::{Deref, DerefMut};
 use std::path::Path;
+use std::sync::OnceLock;
 
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::de::{DeserializeOwned, IntoDeserializer};
@@ -21,6 +22,8 @@ pub const FILE_LIMIT: u64 = 16 << 20;
 pub struct Source {
     pub name: String,
     pub text: String,
+    /// Built on first use, as a clean run asks for no line.
+    line_feeds: OnceLock<Vec<usize>>,
 }
 
 impl Source {
@@ -29,6 +32,7 @@ impl Source {
         Self {
             name: name.into(),
             text: text.replace("\r\n", "\n"),
+            line_feeds: OnceLock::new(),
         }
     }
 
@@ -55,7 +59,7 @@ impl Source {
 
     /// `file:line` of a byte offset.
     pub fn locate(&self, offset: usize) -> String {
-        format!("{}:{}", self.name, self.place(offset).line)
+        format!("{}:{}", self.name, self.line_of(offset))
     }
 
     pub fn error_at(&self, offset: usize, message: impl ToString) -> LoadError {
@@ -87,11 +91,18 @@ impl Source {
         self.error_at(nearest.copied().unwrap_or(offset), message)
     }
 
+    fn line_of(&self, offset: usize) -> usize {
+        let line_feeds = self
+            .line_feeds
+            .get_or_init(|| self.text.match_indices('\n').map(|(at, _)| at).collect());
+        line_feeds.partition_point(|&at| at < offset) + 1
+    }
+
     fn place(&self, offset: usize) -> Place {
         let before = self.text.get(..offset).unwrap_or(&self.text);
         let start = before.rfind('\n').map_or(0, |at| at + 1);
         Place {
-            line: before.matches('\n').count() + 1,
+            line: self.line_of(offset),
             column: before[start..].chars().count() + 1,
             text: self.text[start..]
                 .lines()
@@ -106,7 +117,8 @@ impl Source {
     }
 
     pub(crate) fn tree(&self) -> Result<Spanned<DeValue<'_>>, LoadError> {
-        let table = DeTable::parse(&self.text).map_err(|error| self.explain(&error))?;
+        let table = DeTable::parse(&self.text)
+            .map_err(|error| with_lookalike_named(self.explain(&error)))?;
         let mut tree = Spanned::new(table.span(), DeValue::Table(table.into_inner()));
         dates_to_text(tree.get_mut());
         Ok(tree)
@@ -144,6 +156,22 @@ impl Source {
             )
         })
     }
+}
+
+/// Word processors and web pages swap in characters that look like the right ones.
+fn with_lookalike_named(mut error: LoadError) -> LoadError {
+    let is_lookalike = |c: &char| !c.is_ascii() && !c.is_alphanumeric();
+    if let Some(c) = error
+        .place
+        .as_ref()
+        .and_then(|place| place.text.chars().find(is_lookalike))
+    {
+        error.message += &format!(
+            " (this line has U+{:04X}; TOML needs plain spaces and straight quotes)",
+            u32::from(c)
+        );
+    }
+    error
 }
 
 /// JSON has no dates, so a bare TOML date stands for its text.

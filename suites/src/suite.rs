@@ -37,7 +37,7 @@ impl Suite {
             let message = unknown("suite", &origin, builtin_names());
             return Err(LoadError::new(
                 origin,
-                format!("no such folder, and an {message}"),
+                format!("{message} (it is no folder either)"),
             ));
         };
         let contract = folder.read("contract.toml")?;

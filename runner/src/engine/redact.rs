@@ -127,9 +127,12 @@ impl Secrets {
 
 impl Secret {
     fn places(&self, bytes: &[u8]) -> Vec<Range<usize>> {
-        let finder = self.finder.get_or_init(|| encodings::finder(&self.text));
-        let mut places: Vec<Range<usize>> =
-            finder.find_iter(bytes).map(|found| found.range()).collect();
+        let finder = (bytes.len() >= self.text.len())
+            .then(|| self.finder.get_or_init(|| encodings::finder(&self.text)));
+        let found = finder
+            .into_iter()
+            .flat_map(|finder| finder.find_iter(bytes));
+        let mut places: Vec<Range<usize>> = found.map(|found| found.range()).collect();
         // A message may quote only the start of a long text.
         let secret = self.text.as_bytes();
         for cut in ["…", "..."]

@@ -12,9 +12,20 @@ static RECEIVED: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 pub fn watch() -> io::Result<()> {
     [SIGHUP, SIGINT, SIGTERM]
         .into_iter()
+        .filter(|&signal| signal != SIGHUP || !is_ignored(signal))
         .try_for_each(|signal| {
             signal_hook::flag::register_usize(signal, RECEIVED.clone(), signal as usize).map(drop)
         })
+}
+
+/// Under nohup, the run is meant to outlast its terminal.
+fn is_ignored(signal: i32) -> bool {
+    // SAFETY: with no new action, this only reads the current one into a local.
+    unsafe {
+        let mut current: libc::sigaction = std::mem::zeroed();
+        libc::sigaction(signal, std::ptr::null(), &mut current) == 0
+            && current.sa_sigaction == libc::SIG_IGN
+    }
 }
 
 pub fn received() -> Option<u8> {

@@ -26,8 +26,9 @@ const TICK: Duration = Duration::from_millis(50);
 /// A process that is still busy after this long is not starting up, and must not hold other cases up.
 const LONGEST_START_UP: Duration = Duration::from_secs(4);
 const STALL: Duration = Duration::from_millis(500);
-/// After the exit, a descendant may hold the pipes. They are read until this quiet, and at most ten times as long.
+/// After the exit, a descendant may hold the pipes. They are read until they have been quiet this long.
 const LINGER: Duration = Duration::from_millis(700);
+const LONGEST_LINGER: Duration = Duration::from_secs(5);
 const READ_SIZE: usize = 64 << 10;
 
 #[derive(Clone, Default)]
@@ -192,14 +193,15 @@ impl<'a> Watched<'a> {
         let Some(exited) = self.exited else {
             return false;
         };
-        let patience = if self.ended_by_us.is_some() {
-            TICK / 10
-        } else {
-            LINGER
+        let (longest, quiet) = match self.ended_by_us {
+            Some(_) => (TICK, TICK / 10),
+            // A launcher may exit and leave the answer to its child.
+            None if self.outputs[0].1.awaits_json() => (LONGEST_LINGER, LONGEST_LINGER),
+            None => (LONGEST_LINGER, LINGER),
         };
         self.outputs.iter().all(|(pipe, _)| pipe.is_none())
-            || now > exited.max(self.last_output) + patience
-            || now > exited + patience * 10
+            || now > exited.max(self.last_output) + quiet
+            || now > exited + longest
     }
 
     /// Whether the process has ended, and whether stdout and stderr can be read.

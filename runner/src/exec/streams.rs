@@ -140,6 +140,11 @@ impl Capture {
             .any(|reader| !reader.spoiled() && !reader.past_limit())
     }
 
+    /// JSON is due, and no line of it is finished.
+    pub fn awaits_json(&self) -> bool {
+        self.wants.decisive && self.stream.line_feeds == 0 && self.is_good_json()
+    }
+
     /// More output could change no verdict.
     pub fn is_flood(&self) -> bool {
         let limit = if self.wants.decisive {

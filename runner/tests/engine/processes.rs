@@ -76,6 +76,13 @@ fn a_daemon_lives_until_its_case_ends_and_no_longer() {
 }
 
 #[test]
+fn a_child_may_give_the_answer_after_its_launcher_has_exited() {
+    Folder::new()
+        .clivet(["check", "--", "sh", "-c", "(sleep 1; echo '{}') &"])
+        .exits(0);
+}
+
+#[test]
 fn a_flood_ends_with_what_is_certain() {
     let check = |script| Folder::new().clivet(["check", "--json", "--", "sh", "-c", script]);
     assert_eq!(
