@@ -5,11 +5,11 @@ use std::io::{self, Write};
 use serde::Serialize;
 use serde_json::ser::{Formatter, Serializer};
 
-use crate::Report;
 use crate::text::is_dangerous;
 
-pub(crate) fn render(report: &Report, out: &mut impl Write) -> io::Result<()> {
-    report.serialize(&mut Serializer::with_formatter(&mut *out, Inert))?;
+/// Writes one line of JSON that is safe to show.
+pub fn write_json(value: &impl Serialize, out: &mut impl Write) -> io::Result<()> {
+    value.serialize(&mut Serializer::with_formatter(&mut *out, Inert))?;
     out.write_all(b"\n")
 }
 

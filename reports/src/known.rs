@@ -8,7 +8,15 @@ use crate::{CaseReport, CaseStatus, Finding, KnownReport, Severity};
 
 /// Whether a glob selects a case. `*` crosses `/`, and `?` is any one character.
 pub fn case_matches(glob: &str, id: &str) -> bool {
-    WildMatch::new(glob).matches(id)
+    if is_glob(glob) {
+        WildMatch::new(glob).matches(id)
+    } else {
+        glob == id
+    }
+}
+
+fn is_glob(text: &str) -> bool {
+    text.contains(['*', '?'])
 }
 
 /// Marks the findings, cases and stale entries, whatever an earlier call marked.
@@ -41,7 +49,7 @@ impl Index {
         let mut by_id = HashMap::<_, Vec<_>>::new();
         let mut globs = Vec::new();
         for (position, entry) in entries.iter().enumerate() {
-            if entry.case.contains(['*', '?']) {
+            if is_glob(&entry.case) {
                 globs.push((position, WildMatch::new(&entry.case)));
             } else {
                 by_id.entry(entry.case.clone()).or_default().push(position);

@@ -19,6 +19,7 @@ mod verdict;
 mod words;
 
 pub use file::{LoadError, write_private};
+pub use json::write_json;
 pub use known::case_matches;
 pub use merge::{MergeError, merge};
 pub use model::*;

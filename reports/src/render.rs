@@ -41,7 +41,7 @@ impl FromStr for Kind {
 /// Writes a concluded report in one format. It makes many small writes, so buffer `out`.
 pub fn render(kind: Kind, report: &Report, out: &mut impl Write) -> io::Result<()> {
     match kind {
-        Kind::Json => json::render(report, out),
+        Kind::Json => json::write_json(report, out),
         Kind::Junit => junit::render(report, out),
         Kind::Markdown => markdown::render(report, out),
         Kind::Html => html::render(report, out),

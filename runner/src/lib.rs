@@ -2,10 +2,12 @@
 //!
 //! A [`Suite`] and a [`Target`] make a [`Plan`], and [`run`] turns that into a [`Report`].
 
+pub mod assert;
 #[doc(hidden)]
 pub mod cli;
 mod engine;
 mod exec;
+pub mod harness;
 mod init;
 #[doc(hidden)]
 pub mod json;

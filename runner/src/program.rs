@@ -3,14 +3,12 @@
 use std::collections::BTreeMap;
 use std::env;
 use std::ffi::{OsStr, OsString};
-use std::fs::File;
-use std::io::{self, BufRead, BufReader};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{self, Path, PathBuf};
 
+use clivet_reports::certificate::{self, Artifact};
 use rustix::fs::{Access, access};
 use sha2::{Digest, Sha256};
-use walkdir::WalkDir;
 
 /// What a program needs just to be found and loaded.
 const PASSED: [&str; 9] = [
@@ -86,44 +84,12 @@ pub fn locate(word: &OsStr, workdir: Option<&Path>, search_path: &OsStr) -> Opti
     candidates.find(|file| file.is_file() && access(file, Access::EXEC_OK).is_ok())
 }
 
-/// SHA-256, in hex, of a file's bytes, or of the sorted names and digests of a folder's files.
-pub fn digest(path: &Path) -> io::Result<String> {
-    let mut hasher = Sha256::new();
-    if path.is_dir() {
-        for entry in WalkDir::new(path).min_depth(1).sort_by_file_name() {
-            let entry = entry?;
-            let content = match entry.file_type() {
-                kind if kind.is_file() => digest(entry.path())?,
-                kind if kind.is_symlink() => format!("-> {}", entry.path().read_link()?.display()),
-                _ => continue,
-            };
-            hasher.update(
-                entry
-                    .path()
-                    .strip_prefix(path)
-                    .map_err(io::Error::other)?
-                    .as_os_str()
-                    .as_bytes(),
-            );
-            hasher.update(format!("\0{content}\0"));
-        }
-    } else {
-        let mut file = BufReader::with_capacity(1 << 18, File::open(path)?);
-        while let chunk @ [_, ..] = file.fill_buf()? {
-            hasher.update(chunk);
-            let length = chunk.len();
-            file.consume(length);
-        }
-    }
-    Ok(hex::encode(hasher.finalize()))
-}
-
 /// One digest for several files, whatever their paths.
-pub fn digest_of_all(paths: &[PathBuf]) -> io::Result<String> {
+pub fn digest_of_all(paths: &[PathBuf]) -> Result<String, certificate::Error> {
     let digests = paths
         .iter()
-        .map(|path| digest(path))
-        .collect::<io::Result<Vec<_>>>()?;
+        .map(|path| Ok(Artifact::of(path)?.digest.into_values().collect()))
+        .collect::<Result<Vec<String>, certificate::Error>>()?;
     Ok(match &digests[..] {
         [only] => only.clone(),
         _ => hex::encode(Sha256::digest(digests.concat())),

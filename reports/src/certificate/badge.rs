@@ -1,9 +1,11 @@
 //! A badge for a README.
 
+use std::path::Path;
+
 use askama::Template;
 use unicode_width::UnicodeWidthStr;
 
-use super::Certificate;
+use super::{Certificate, Error, save};
 use crate::{Verdict, visible};
 
 #[derive(Template)]
@@ -22,6 +24,10 @@ impl Badge {
 }
 
 impl Certificate {
+    pub fn save_badge(&self, path: &Path) -> Result<(), Error> {
+        save(path.to_owned(), self.badge().as_bytes())
+    }
+
     /// An SVG image that names the suite and the verdict, and says who vouches for them.
     pub fn badge(&self) -> String {
         let claim = self.claim();

@@ -73,14 +73,8 @@ impl Signed {
 
     /// Writes `path` and `path.minisig`.
     pub fn save(&self, path: &Path) -> Result<(), Error> {
-        let files = [
-            (path.to_owned(), &self.statement),
-            (signature_path(path), &self.signature),
-        ];
-        files.into_iter().try_for_each(|(path, bytes)| {
-            write_private(&path, |out| out.write_all(bytes))
-                .map_err(|cause| Error::Write { path, cause })
-        })
+        save(path.to_owned(), &self.statement)?;
+        save(signature_path(path), &self.signature)
     }
 
     /// Checks the signature, then the verdict, then that the certificate covers each artifact.
@@ -112,6 +106,10 @@ fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
     let mut name = path.as_os_str().to_owned();
     name.push(suffix);
     name.into()
+}
+
+fn save(path: PathBuf, bytes: &[u8]) -> Result<(), Error> {
+    write_private(&path, |out| out.write_all(bytes)).map_err(|cause| Error::Write { path, cause })
 }
 
 fn read(path: &Path) -> Result<Vec<u8>, Error> {

@@ -10,6 +10,10 @@ type Fields = BTreeMap<String, Vec<String>>;
 /// Compares the steps that both releases ran, and ended the same way.
 pub(super) fn compare(old: &CaseReport, new: &CaseReport) -> Vec<Sighting> {
     let mut found = Vec::new();
+    // Only a finding cuts a case short. Otherwise the steps were generated, and may not line up.
+    if old.steps.len() != new.steps.len() && old.findings.is_empty() && new.findings.is_empty() {
+        return found;
+    }
     for (before, after) in old.steps.iter().zip(&new.steps) {
         if before.ending != after.ending {
             // A success and a failure print different things, and later steps build on this one.
@@ -64,7 +68,7 @@ fn known_types(types: &[String]) -> Vec<&str> {
 /// So what lies under a null, an empty list, a retyped field or a missing field is not listed.
 fn only_in<'a>(one: &'a Fields, other: &'a Fields) -> impl Iterator<Item = &'a String> {
     one.keys().filter(move |path| {
-        if other.contains_key(*path) || path.ends_with("[]") {
+        if other.contains_key(*path) || path.ends_with("[]") || path.ends_with(".*") {
             return false;
         }
         // A key may have dots of its own, so the parent is the longest path that is on record.

@@ -38,8 +38,10 @@ pub(super) fn excerpt(page: &mut Page, excerpt: &Excerpt) {
 
 pub(super) fn step(page: &mut Page, step: &StepEvidence) {
     page.quote(&[]);
-    let command = shell_line(&step.argv);
-    page.quote(&[(DIM, "$ "), (BOLD, &clipped(&command, 3 * LINE_CHARACTERS))]);
+    if !step.argv.is_empty() {
+        let command = shell_line(&step.argv);
+        page.quote(&[(DIM, "$ "), (BOLD, &clipped(&command, 3 * LINE_CHARACTERS))]);
+    }
     both_ends(page, &step.timeline, "event", |page, _, moment| {
         timeline_row(page, moment)
     });

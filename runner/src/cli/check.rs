@@ -3,7 +3,6 @@
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use clivet_reports::ClauseStatus;
 use clivet_simulator::Span;
 use clivet_suites::{OneRun, Schema, Suite, Target};
 
@@ -56,10 +55,6 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         Target::default(),
         options,
     )?)?;
-    // One run either succeeds or fails, so the rules for the other outcome are not missing tests.
-    report
-        .clauses
-        .retain(|clause| clause.status != ClauseStatus::Untested || clause.cases_needed > 0);
-    report.conclude();
+    crate::engine::conclude_one_run(&mut report);
     args.output.deliver(&report)
 }

@@ -1,16 +1,24 @@
 //! The command line. Each command is a module with its `Args` and its `run`.
 
 mod backoff;
+mod certify;
 mod check;
+mod completions;
 mod demo;
+mod diff;
 mod explain;
 mod init;
+mod keygen;
 mod list;
+mod man;
 mod output;
-mod pick;
+pub(crate) mod pick;
 mod reference;
+mod report;
 mod run;
 mod schema;
+mod verify;
+mod write_known;
 
 use std::env;
 use std::fmt::Display;
@@ -53,6 +61,20 @@ enum Command {
     Reference(reference::Args),
     /// Print the JSON Schema of one of clivet's own files
     Schema(schema::Args),
+    /// Render a saved JSON report, or merge the shards of one run
+    Report(report::Args),
+    /// Find the regressions between the JSON reports of two releases
+    Diff(diff::Args),
+    /// Make a key pair for certificates
+    Keygen(keygen::Args),
+    /// Run a whole suite, and sign a certificate if the program passes
+    Certify(certify::Args),
+    /// Check a certificate, and the artifacts that it covers
+    Verify(verify::Args),
+    /// Print a completion script for a shell
+    Completions(completions::Args),
+    /// Print or write the manual pages
+    Man(man::Args),
 }
 
 /// clivet's own exit code.
@@ -67,7 +89,8 @@ impl Exit {
 }
 
 /// What keeps a command from doing its job.
-#[derive(Debug)]
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
 pub struct Error {
     exit: Exit,
     message: String,
@@ -137,6 +160,13 @@ fn dispatch(command: Command) -> Result<Exit, Error> {
         Command::List(args) => list::run(args),
         Command::Explain(args) => explain::run(args),
         Command::Reference(args) => reference::run(args),
+        Command::Report(args) => report::run(args),
+        Command::Diff(args) => diff::run(args),
+        Command::Keygen(args) => keygen::run(args),
+        Command::Certify(args) => certify::run(args),
+        Command::Verify(args) => verify::run(args),
+        Command::Completions(args) => completions::run(args),
+        Command::Man(args) => man::run(args),
     }
 }
 

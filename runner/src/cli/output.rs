@@ -20,12 +20,15 @@ pub struct Output {
     /// Print the report as JSON on stdout
     #[arg(long)]
     pub json: bool,
-    /// Also write a report; KIND is json, junit, markdown, html or github
+    /// Also write a report; KIND is json, junit, markdown, html or github, and PATH may be - for stdout
     #[arg(long = "report", value_name = "KIND=PATH")]
     pub reports: Vec<Destination>,
     /// Fail on warnings and on untested MUST clauses
     #[arg(long)]
     pub strict: bool,
+    /// The verdict is on the user's own program, so GitHub Actions should show its failures.
+    #[arg(skip = true)]
+    annotates: bool,
 }
 
 #[derive(Clone)]
@@ -46,6 +49,14 @@ impl FromStr for Destination {
             kind: kind.parse().map_err(|error| format!("{error}"))?,
             path: path.into(),
         })
+    }
+}
+
+impl Destination {
+    fn is_stdout(&self) -> bool {
+        ["-", "/dev/stdout"]
+            .iter()
+            .any(|name| self.path.as_os_str() == *name)
     }
 }
 
@@ -72,6 +83,7 @@ impl Output {
         let saved = self
             .reports
             .iter()
+            .filter(|destination| !destination.is_stdout())
             .filter_map(|Destination { kind, path }| {
                 let error =
                     write_private(path, |mut file| render(*kind, report, &mut file)).err()?;
@@ -100,10 +112,34 @@ impl Output {
         }
     }
 
+    /// A report on stdout takes the place of the terminal's, but for annotations, which go with it.
     fn print(&self, report: &Report) -> io::Result<()> {
-        if self.json {
-            let mut stdout = BufWriter::new(io::stdout().lock());
-            return render(Kind::Json, report, &mut stdout).and_then(|()| stdout.flush());
+        let asked = self
+            .reports
+            .iter()
+            .filter(|destination| destination.is_stdout());
+        let json = self.json.then_some(Kind::Json);
+        let kinds: Vec<Kind> = json
+            .into_iter()
+            .chain(asked.map(|destination| destination.kind))
+            .collect();
+        let mut stdout = BufWriter::new(io::stdout().lock());
+        kinds
+            .iter()
+            .try_for_each(|kind| render(*kind, report, &mut stdout))?;
+        stdout.flush()?;
+        if kinds.iter().any(|kind| *kind != Kind::Github) {
+            return Ok(());
+        }
+        let in_actions = std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true");
+        if self.annotates
+            && in_actions
+            && self
+                .reports
+                .iter()
+                .all(|destination| destination.kind != Kind::Github)
+        {
+            render(Kind::Github, report, &mut io::stdout())?;
         }
         let mut text = Vec::new();
         terminal::render(report, &mut text)?;

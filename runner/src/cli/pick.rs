@@ -104,7 +104,7 @@ impl Pick {
                 .suite
                 .as_ref()
                 .zip(named.as_ref())
-                .is_some_and(|(ours, its)| !is_same_suite(ours, its))
+                .is_some_and(|(ours, its)| !is_same_place(ours, its))
         {
             target = Target::default();
         }
@@ -174,7 +174,7 @@ impl Pick {
     }
 }
 
-fn is_same_suite(one: &Path, other: &Path) -> bool {
+pub fn is_same_place(one: &Path, other: &Path) -> bool {
     one == other
         || one
             .canonicalize()

@@ -1,6 +1,7 @@
 //! `clivet run`: a suite on a program.
 
 use std::collections::HashSet;
+use std::io::{self, Write};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
@@ -8,6 +9,7 @@ use clivet_reports::{CaseStatus, Report, Shard};
 
 use super::output::{Output, execute};
 use super::pick::Pick;
+use super::write_known::KnownFile;
 use super::{Error, Exit};
 use crate::plan::Options;
 
@@ -27,6 +29,9 @@ pub struct Args {
     /// The most cases at once [default: 256; start-ups are admitted by core]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZero<usize>>,
+    /// Add a [[known]] entry to the target for each failure, and remove the stale ones
+    #[arg(long)]
+    write_known: bool,
     #[command(flatten)]
     output: Output,
 }
@@ -41,7 +46,16 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         ..args.output.options()
     };
     let plan = args.pick.plan(options)?;
-    args.output.deliver(&execute(&plan)?)
+    let known = args.write_known.then(|| KnownFile::of(&plan)).transpose()?;
+    let mut report = execute(&plan)?;
+    let edited = known
+        .filter(|_| !report.scope.interrupted)
+        .map(|known| known.update(&mut report));
+    let exit = args.output.deliver(&report);
+    if let Some(summary) = edited.transpose()?.filter(|_| !args.output.json) {
+        writeln!(io::stderr(), "{summary}")?;
+    }
+    exit
 }
 
 fn shard(text: &str) -> Result<Shard, &'static str> {

@@ -11,6 +11,8 @@ use crate::judge::framing::Framed;
 /// The JSON types seen at each path.
 pub type Fields = BTreeMap<String, Vec<String>>;
 
+const MOST_FIELDS: usize = 2000;
+
 /// The shape of the output at `paths`, or of every stream that is JSON.
 pub fn of_output(paths: Option<Vec<String>>, framed: &Framed, tests: &[&StreamTest]) -> Fields {
     const LARGEST_STREAM: u64 = 1 << 20;
@@ -31,28 +33,40 @@ pub fn of_output(paths: Option<Vec<String>>, framed: &Framed, tests: &[&StreamTe
     });
     let output: Value = values.collect();
     let mut fields = Fields::new();
-    for path in paths
-        .unwrap_or_else(|| vec!["$.*".into()])
-        .iter()
-        .flat_map(|path| JsonPath::parse(path))
-    {
-        for node in path.query_located(&output) {
-            let steps = node.location().iter().map(|step| {
-                step.as_name()
-                    .map_or("[]".into(), |name| format!(".{name}"))
-            });
-            note_types(
-                steps.collect::<String>().trim_start_matches('.'),
-                node.node(),
-                &mut fields,
-            );
+    for path in paths.unwrap_or_else(|| vec!["$.*".into()]) {
+        // What leads to a selected field is noted too, to tell a removed field from an empty list.
+        let leading = path
+            .match_indices(['.', '['])
+            .map(|(end, _)| (&path[..end], false));
+        for (path, deep) in leading.chain([(path.as_str(), true)]) {
+            let Ok(path) = JsonPath::parse(path) else {
+                continue;
+            };
+            for node in path.query_located(&output) {
+                let steps = node.location().iter();
+                let place: String = steps
+                    .map(|step| step.as_name().map_or("[]".into(), member))
+                    .collect();
+                if let Some(place) = place.strip_prefix('.') {
+                    note_types(place, node.node(), deep, &mut fields);
+                }
+            }
         }
+    }
+    // Of a shape that was cut short, `clivet diff` would take the rest for removed.
+    if fields.len() >= MOST_FIELDS {
+        fields.clear();
     }
     fields
 }
 
-fn note_types(path: &str, value: &Value, fields: &mut Fields) {
-    const MOST_FIELDS: usize = 2000;
+/// A key such as a path, an id or a time is data, which differs from run to run.
+fn member(key: &str) -> String {
+    let is_data = key.contains('/') || key.bytes().filter(u8::is_ascii_digit).count() >= 4;
+    format!(".{}", if is_data { "*" } else { key })
+}
+
+fn note_types(path: &str, value: &Value, deep: bool, fields: &mut Fields) {
     if fields.len() >= MOST_FIELDS {
         return;
     }
@@ -61,14 +75,18 @@ fn note_types(path: &str, value: &Value, fields: &mut Fields) {
     if !types.iter().any(|seen| seen == kind) {
         types.push(kind.to_owned());
     }
-    value
-        .as_array()
-        .into_iter()
-        .flatten()
-        .for_each(|item| note_types(&format!("{path}[]"), item, fields));
-    value
-        .as_object()
-        .into_iter()
-        .flatten()
-        .for_each(|(key, member)| note_types(&format!("{path}.{key}"), member, fields));
+    match value {
+        Value::Array(items) if deep => {
+            let path = format!("{path}[]");
+            items
+                .iter()
+                .for_each(|item| note_types(&path, item, deep, fields));
+        }
+        Value::Object(members) if deep => {
+            for (key, value) in members {
+                note_types(&(path.to_owned() + &member(key)), value, deep, fields);
+            }
+        }
+        _ => {}
+    }
 }

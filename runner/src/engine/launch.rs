@@ -263,7 +263,7 @@ impl Session<'_> {
     }
 
     /// Which rules apply depends on the exit, so the streams are read for every exit that may come.
-    fn wants(&self, step: &Step) -> Result<[Wants; 2], Stop> {
+    pub(super) fn wants(&self, step: &Step) -> Result<[Wants; 2], Stop> {
         let mut wants: [Wants; 2] = Default::default();
         let allowed = self.allowed_exits(step)?;
         let contract = &self.plan.suite.contract;

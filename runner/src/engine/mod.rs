@@ -6,6 +6,7 @@ mod fields;
 mod launch;
 mod proofs;
 pub(crate) mod redact;
+mod replay;
 mod schedule;
 mod scope;
 mod session;
@@ -22,6 +23,7 @@ use clivet_reports::{
 use clivet_suites::Binding;
 use serde_json::Value;
 
+pub(crate) use self::replay::{conclude_one_run, replay};
 use self::session::{Role, Session};
 use crate::exec::interrupt;
 use crate::exec::process::Run;
@@ -106,6 +108,22 @@ pub(crate) fn proves(plan: &Plan, binding: &str) -> bool {
     });
     needed.all(|other| plan.bound(other).is_some())
         && proofs::Proofs::new(plan).require(binding).is_ok()
+}
+
+/// Whether each case of the suite is sure to be skipped. Of the program, only the guessed bindings are tried.
+pub(crate) fn foreseen_skips(plan: &Plan) -> Vec<bool> {
+    let proofs = proofs::Proofs::new(plan);
+    let wrong_guess = |name: &str| {
+        let is_guess = matches!(plan.bound(name), Some((_, Origin::Guess)));
+        is_guess && proofs.require(name).is_err() && proofs.has_failed(name)
+    };
+    let is_skipped = |case| {
+        !plan.unbound(case).is_empty() || plan.bindings_of(case).into_iter().any(wrong_guess)
+    };
+    let cases = plan.suite.cases.iter();
+    cases
+        .map(|case| plan.executable.is_some() && is_skipped(case))
+        .collect()
 }
 
 fn clauses(plan: &Plan) -> Vec<ClauseReport> {

@@ -1,0 +1,207 @@
+//! A suite as Rust tests, one for each case, under `cargo test` and cargo-nextest.
+//!
+//! Give the test target `harness = false` in `Cargo.toml`, and this `main`:
+//!
+//! ```no_run
+//! fn main() -> std::process::ExitCode {
+//!     clivet::harness::Harness::new()
+//!         .suite("zaparoo")
+//!         .command(["target/debug/acme"]) // usually env!("CARGO_BIN_EXE_acme")
+//!         .run()
+//! }
+//! ```
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::sync::{Arc, OnceLock};
+
+use clivet_reports::{CaseReport, CaseStatus, Level, Report, case_matches, terminal, visible};
+pub use libtest_mimic::{Arguments, Trial};
+use libtest_mimic::{Completion, Failed};
+
+pub use crate::cli::Error;
+use crate::cli::pick::Pick;
+use crate::engine;
+use crate::exec::interrupt;
+use crate::plan::{Options, Plan};
+
+/// Picks a suite and a program as `clivet run` does. Paths start from the package's folder.
+#[derive(Default)]
+pub struct Harness {
+    pick: Pick,
+    strict: bool,
+}
+
+impl Harness {
+    /// Takes what is not given from `clivet.toml`, if there is one.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A built-in suite's name, or a suite's folder.
+    pub fn suite(mut self, suite: impl Into<PathBuf>) -> Self {
+        self.pick.suite = Some(suite.into());
+        self
+    }
+
+    /// The target file, in place of `clivet.toml`.
+    pub fn target(mut self, file: impl Into<PathBuf>) -> Self {
+        self.pick.target = Some(file.into());
+        self
+    }
+
+    /// The program and its arguments, in place of the target's `command`.
+    pub fn command(mut self, words: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
+        self.pick.program.command = words.into_iter().map(Into::into).collect();
+        self
+    }
+
+    /// Fails a case with a warning, and a skipped case that a MUST clause needs.
+    pub fn strict(mut self) -> Self {
+        self.strict = true;
+        self
+    }
+
+    /// Runs or lists the tests, as the command line of the test runner asks.
+    pub fn run(self) -> ExitCode {
+        let arguments = Arguments::from_args();
+        // Programs run in process groups of their own, which Ctrl-C does not reach.
+        match interrupt::watch()
+            .map_err(Error::from)
+            .and_then(|()| self.trials(&arguments))
+        {
+            Ok(trials) => libtest_mimic::run(&arguments, trials).exit_code(),
+            Err(error) => {
+                eprintln!("error: {error}");
+                ExitCode::from(2)
+            }
+        }
+    }
+
+    /// A trial for each case, to pass to `libtest_mimic::run` with the same `arguments` and trials of your own.
+    ///
+    /// The first trial to start runs all the cases that `arguments` select, overlapped as in `clivet run`.
+    pub fn trials(self, arguments: &Arguments) -> Result<Vec<Trial>, Error> {
+        let mut plan = self.pick.plan(Options {
+            strict: self.strict,
+            ..Options::default()
+        })?;
+        let ids: Vec<String> = plan
+            .suite
+            .cases
+            .iter()
+            .map(|case| case.id.clone())
+            .collect();
+        if let Some(entry) = plan
+            .target
+            .known
+            .iter()
+            .find(|entry| !ids.iter().any(|id| case_matches(&entry.case, id)))
+        {
+            return Err(plan
+                .target
+                .source
+                .error_at(entry.offset, "this [[known]] entry matches no case")
+                .into());
+        }
+        // nextest shows a skip as one only when the listing says so. Otherwise the run gives its reason too.
+        let ignored = match arguments.list || arguments.ignored {
+            true if !self.strict => engine::foreseen_skips(&plan),
+            _ => vec![false; ids.len()],
+        };
+        plan.selected.retain(|&position| {
+            let probe = Trial::test(&ids[position], || Ok(())).with_ignored_flag(ignored[position]);
+            !arguments.is_filtered_out(&probe) && !arguments.is_ignored(&probe)
+        });
+        let shared = Arc::new(SharedRun {
+            plan,
+            report: OnceLock::new(),
+        });
+        let trials = ids
+            .into_iter()
+            .zip(ignored)
+            .enumerate()
+            .map(|(position, (id, ignored))| {
+                let shared = shared.clone();
+                Trial::ignorable_test(id, move || shared.outcome(position))
+                    .with_ignored_flag(ignored)
+            });
+        Ok(trials.collect())
+    }
+}
+
+struct SharedRun {
+    plan: Plan,
+    report: OnceLock<Report>,
+}
+
+impl SharedRun {
+    fn outcome(&self, position: usize) -> Result<Completion, Failed> {
+        let report = self
+            .report
+            .get_or_init(|| engine::run(&self.plan, &mut |_| ()));
+        let index = report
+            .cases
+            .binary_search_by_key(&position, |case| case.position);
+        let case = &report.cases
+            [index.map_err(|_| "the arguments of `trials` do not select this case")?];
+        let mut stale = report.known.iter().filter(|entry| entry.stale);
+        if let Some(entry) = stale.find(|entry| case_matches(&entry.case, &case.id)) {
+            return Err(entry.staleness().into());
+        }
+        if fails(report, case) {
+            return Err(described(report, case).into());
+        }
+        let known = case
+            .findings
+            .iter()
+            .find_map(|finding| finding.known.as_ref());
+        Ok(match (case.status, &case.reason, known) {
+            (CaseStatus::Skip, Some(reason), _) => Completion::ignored_with(visible(reason)),
+            (CaseStatus::Known, _, Some(reason)) => {
+                Completion::ignored_with(format!("known to fail: {}", visible(reason)))
+            }
+            (CaseStatus::Pass, ..) => Completion::Completed,
+            _ => {
+                eprintln!("\n{}", described(report, case));
+                Completion::Completed
+            }
+        })
+    }
+}
+
+fn fails(report: &Report, case: &CaseReport) -> bool {
+    let mut musts = report
+        .clauses
+        .iter()
+        .filter(|clause| clause.level == Level::Must);
+    match case.status {
+        CaseStatus::Skip => {
+            report.strict && musts.any(|clause| case.needed_by.contains(&clause.id))
+        }
+        status => {
+            status.is_undecided()
+                || case
+                    .standing_findings()
+                    .any(|finding| report.is_failed_by(finding))
+        }
+    }
+}
+
+fn described(report: &Report, case: &CaseReport) -> String {
+    let rerun = shlex::try_join(["cargo", "test", "--", "--exact", &case.id]).unwrap_or_default();
+    plain_text(
+        report,
+        &CaseReport {
+            rerun,
+            ..case.clone()
+        },
+    )
+}
+
+pub(crate) fn plain_text(report: &Report, case: &CaseReport) -> String {
+    let mut text = anstream::StripStream::new(Vec::new());
+    terminal::case(report, case, &mut text).expect("writing to memory does not fail");
+    String::from_utf8_lossy(&text.into_inner()).into_owned()
+}
