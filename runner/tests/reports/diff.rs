@@ -1,0 +1,81 @@
+use serde_json::Value;
+
+use crate::acme::*;
+use crate::support::Folder;
+
+/// The regressions between two releases of the program, as `rule subject`.
+fn regressions(folder: &Folder, old: &str, new: &str) -> Vec<String> {
+    folder
+        .write("acme.sh", old)
+        .shell("clivet run --report json=old.json");
+    folder
+        .write("acme.sh", new)
+        .shell("clivet run --report json=new.json");
+    let diff = folder.shell("clivet diff old.json new.json --json");
+    let found = serde_json::from_str::<Value>(&diff.stdout).unwrap()["regressions"].take();
+    let named = |change: &Value| {
+        ["rule", "subject"]
+            .map(|key| change[key].as_str().unwrap())
+            .join(" ")
+    };
+    let found: Vec<_> = found.as_array().unwrap().iter().map(named).collect();
+    diff.exits(i32::from(!found.is_empty()));
+    found
+}
+
+fn printing(members: &str) -> String {
+    format!(r#"printf '{{"said":"%s",{members}}}\n' "$1""#)
+}
+
+#[test]
+fn a_clause_that_broke_is_a_regression_and_its_repair_is_not() {
+    let folder = project("");
+    assert!(regressions(&folder, BROKEN, CONFORMING).is_empty());
+    assert_eq!(
+        regressions(&folder, CONFORMING, BROKEN),
+        ["clause-regressed A-2"]
+    );
+    let shown = folder
+        .shell("clivet diff old.json new.json")
+        .exits(1)
+        .stdout;
+    assert!(
+        shown.contains("A-2 went from pass to fail") && shown.contains("echo/b, echo/d"),
+        "{shown}"
+    );
+}
+
+#[test]
+fn removed_and_retyped_fields_are_regressions_but_not_added_ones_or_data() {
+    let old = printing(r#""n":1,"rows":[{"id":1}],"by":{"/tmp/a":1}"#);
+    for (new, wanted) in [
+        (
+            r#""n":"1","rows":[{}],"by":{}"#,
+            "field-removed stdout.rows[].id, field-retyped stdout.n",
+        ),
+        (r#""n":1.5,"rows":[],"by":{"/tmp/b":1},"more":1"#, ""),
+    ] {
+        assert_eq!(
+            regressions(&project(""), &old, &printing(new)).join(", "),
+            wanted
+        );
+    }
+}
+
+#[test]
+fn only_the_fields_that_the_contract_gives_to_the_program_are_compared() {
+    let folder = project("");
+    let contract = folder.read("acme/contract.toml") + "mode.json.fields = ['$.stdout.rows[*].id']";
+    folder.write("acme/contract.toml", contract);
+    let old = printing(r#""raw":1,"rows":[{"id":1,"raw":1}]"#);
+    for (new, wanted) in [
+        (r#""rows":[{"id":2}]"#, ""),
+        (r#""rows":[]"#, ""),
+        (r#""rows":[{}]"#, "field-removed stdout.rows[].id"),
+    ] {
+        assert_eq!(
+            regressions(&folder, &old, &printing(new)).join(", "),
+            wanted
+        );
+    }
+}

@@ -1,0 +1,12 @@
+//! All that follows a verdict, end to end: reports, CI, diffs, certificates and the Rust API.
+
+mod acme;
+mod browser;
+mod certificates;
+mod ci;
+mod diff;
+mod formats;
+mod page;
+mod rust;
+#[path = "../support/mod.rs"]
+mod support;
