@@ -17,6 +17,8 @@ pub struct Assertion {
     pub clause: Option<String>,
     /// What a failure means, in words.
     pub message: Option<String>,
+    /// A failure only warns, whatever the clause's level.
+    pub advisory: bool,
     pub test: Test,
 }
 
@@ -240,6 +242,9 @@ struct Written {
     clause: Option<String>,
     /// What a failure means, in words.
     message: Option<String>,
+    /// A failure only warns, whatever the clause's level.
+    #[serde(default)]
+    advisory: bool,
     /// The stream whose raw bytes are judged.
     on: Option<Stream>,
     framing: Option<Framing>,
@@ -264,7 +269,7 @@ struct Written {
     not: Option<bool>,
     /// With `lacks`: also as percent-encoding, JSON escapes, base64 or hex.
     encoded: Option<bool>,
-    /// With `equals`: JSONPaths, from each side, of the parts that may differ.
+    /// With `equals` or `same-set`: JSONPaths, from each side, of the parts that may differ.
     ignore: Option<List<String>>,
     /// The rule id of a finding. By default the operator's name.
     rule: Option<String>,
@@ -297,6 +302,7 @@ impl TryFrom<Written> for Assertion {
         Ok(Self {
             clause: written.clause,
             message: written.message,
+            advisory: written.advisory,
             test,
         })
     }
@@ -370,7 +376,7 @@ impl Written {
                 .unwrap_or_default(),
             ignore: self
                 .ignore
-                .take_if(|_| name == "equals")
+                .take_if(|_| ["equals", "same-set"].contains(&name))
                 .map(|paths| paths.to_vec())
                 .unwrap_or_default(),
             rule: self.rule.take(),

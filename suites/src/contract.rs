@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::assertion::{Assertion, SchemaRef};
-use crate::error::unknown;
+use crate::error::{LoadError, unknown};
 use crate::forms::List;
 use crate::source::{At, Source};
 use crate::step::{Exit, Step, Values};
@@ -94,6 +94,8 @@ pub enum Binds {
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Mode {
+    /// Another mode, whose assertions come first.
+    pub extends: Option<At<String>>,
     pub always: Vec<At<Assertion>>,
     /// When the program exits with `success`.
     pub success: Vec<At<Assertion>>,
@@ -151,6 +153,8 @@ pub struct Proof {
     pub sim: Option<Script>,
     pub with: Values,
     pub if_bound: Vec<String>,
+    /// It only tries the guess. A target's own value is taken on trust, so a mismatch is the program's fault.
+    pub guess_only: bool,
     pub step: Vec<At<Step>>,
     /// The other bindings that it names.
     #[serde(skip)]
@@ -165,6 +169,30 @@ impl Contract {
 
     pub fn bindings(&self) -> Vec<(&String, &At<Binding>)> {
         in_file_order(&self.binding)
+    }
+
+    /// Gives each mode the assertions of those that it extends.
+    pub(crate) fn inherit_modes(&mut self) -> Result<(), LoadError> {
+        let written = self.mode.clone();
+        for mode in self.mode.values_mut() {
+            let mut seen = BTreeSet::new();
+            while let Some(name) = mode.extends.take() {
+                let refuse = |message| self.source.error_at(name.offset, message);
+                let base = written.get(&name.value);
+                let base = base.ok_or_else(|| refuse(unknown("mode", &name, written.keys())))?;
+                if !seen.insert(name.value.clone()) {
+                    return Err(refuse(format!("the mode `{}` extends itself", name.value)));
+                }
+                *mode = Mode {
+                    extends: base.extends.clone(),
+                    always: [&base.always[..], &mode.always].concat(),
+                    success: [&base.success[..], &mode.success].concat(),
+                    failure: [&base.failure[..], &mode.failure].concat(),
+                    fields: mode.fields.take().or(base.fields.clone()),
+                };
+            }
+        }
+        Ok(())
     }
 
     /// Whether a clause counts towards this suite's verdict.

@@ -156,6 +156,7 @@ fn schema_assertion(schema: Schema, framing: Framing) -> At<Assertion> {
     Assertion {
         clause: Some("schema".into()),
         message: None,
+        advisory: false,
         test: Test::Stream(test),
     }
     .into()

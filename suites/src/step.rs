@@ -23,6 +23,8 @@ pub struct Step {
     pub name: Option<String>,
     /// The clause of this step's exit and assertions. By default the case's.
     pub clause: Option<String>,
+    /// A binding that the case can do without. When it is unbound, this step is left out.
+    pub if_bound: Option<String>,
     /// The arguments after the target's command.
     pub run: Vec<String>,
     /// Another program to start in place of the target's command.
@@ -85,14 +87,14 @@ impl Step {
         self.requires.iter().chain(&self.proof).chain(&self.expect)
     }
 
-    /// The clauses that it tests besides its case's and its mode's.
+    /// The clauses that cannot pass without it, besides its case's.
     pub fn named_clauses(&self) -> impl Iterator<Item = &String> {
         let asserted = self.expect.iter().flat_map(|assertion| &assertion.clause);
         self.clause
             .iter()
             .chain(asserted)
             .chain(self.check_clauses())
-            .filter(|_| !self.control)
+            .filter(|_| !self.control && self.if_bound.is_none())
     }
 
     pub fn expected_wait(&self) -> Duration {
@@ -146,6 +148,8 @@ pub struct File {
     pub text: String,
     /// Permission bits, such as 0o640.
     pub mode: Option<u32>,
+    /// Leave the file alone if it exists.
+    pub keep: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
@@ -160,6 +164,8 @@ pub struct Stdin {
 #[serde(deny_unknown_fields)]
 pub struct Capture {
     pub select: List<String>,
+    /// A regular expression. The value is then the list of all that its first group finds in the selected values.
+    pub pattern: Option<String>,
     /// Keep the value out of reports.
     #[serde(default)]
     pub secret: bool,
@@ -167,7 +173,10 @@ pub struct Capture {
 
 impl From<String> for File {
     fn from(text: String) -> Self {
-        Self { text, mode: None }
+        Self {
+            text,
+            ..Self::default()
+        }
     }
 }
 
@@ -181,6 +190,7 @@ impl From<String> for Capture {
     fn from(path: String) -> Self {
         Self {
             select: Form::Short(path),
+            pattern: None,
             secret: false,
         }
     }

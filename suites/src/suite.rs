@@ -81,6 +81,7 @@ impl Suite {
             source: contract.clone(),
             ..contract.parse()?
         };
+        contract.inherit_modes()?;
         let mut schemas = Schemas {
             folder,
             compiled: HashMap::new(),
@@ -104,6 +105,15 @@ impl Suite {
                 }
                 case.source = source.clone();
                 case.value.offset = case.offset;
+                let Case {
+                    setup,
+                    step,
+                    teardown,
+                    if_bound,
+                    ..
+                } = &mut case.value;
+                let steps = setup.iter().chain(&*step).chain(&*teardown);
+                if_bound.extend(steps.filter_map(|step| step.if_bound.clone()));
                 case.bindings = check_case(&case, &contract, &mut schemas)?;
                 case.bindings.extend(shared_bindings.iter().cloned());
                 cases.push(case.value);
@@ -189,6 +199,8 @@ fn check_contract(
             .get_mut(&name)
             .and_then(|binding| binding.proof.as_mut())
         {
+            let optional = proof.step.iter().filter_map(|step| step.if_bound.clone());
+            proof.if_bound.extend(optional);
             proof.bindings = needed
                 .union(&shared)
                 .filter(|other| **other != name)

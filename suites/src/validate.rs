@@ -213,9 +213,17 @@ impl<'a> Validator<'a> {
             .iter()
             .chain(step.check_clauses())
             .try_for_each(|clause| self.clause(clause))?;
+        step.if_bound
+            .iter()
+            .try_for_each(|name| self.binding(name))?;
         self.exits(step)?;
         for capture in step.capture.values() {
-            self.selection(&capture.long().select)?;
+            let capture = capture.long();
+            self.selection(&capture.select)?;
+            if let Some(pattern) = &capture.pattern {
+                self.text(pattern)?;
+                self.regex("pattern", pattern)?;
+            }
         }
         step.fields
             .iter()
@@ -283,15 +291,17 @@ impl<'a> Validator<'a> {
                 test.ignore.iter().try_for_each(|path| self.path(path))?;
                 match &test.operator {
                     Operator::Schema(schema) => self.schema(schema),
-                    Operator::Matches(pattern) => regex::Regex::new(&with_stand_ins(pattern))
-                        .map(drop)
-                        .map_err(|error| {
-                            self.refuse("matches", format!("not a regular expression: {error}"))
-                        }),
+                    Operator::Matches(pattern) => self.regex("matches", pattern),
                     _ => Ok(()),
                 }
             }
         }
+    }
+
+    fn regex(&self, key: &str, pattern: &str) -> Checked {
+        regex::Regex::new(&with_stand_ins(pattern))
+            .map(drop)
+            .map_err(|error| self.refuse(key, format!("not a regular expression: {error}")))
     }
 
     /// JSONPaths of which the first starts at the observation.

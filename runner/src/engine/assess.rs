@@ -1,6 +1,6 @@
 //! Applies the judges to one step, and decides what each outcome means for its case.
 
-use clivet_suites::assertion::{Assertion, Selection, StreamTest, Test};
+use clivet_suites::assertion::{Assertion, StreamTest, Test};
 use clivet_suites::step::Live;
 use clivet_suites::{At, Step};
 
@@ -204,12 +204,11 @@ impl<'a> Session<'a> {
             Test::Stream(test) => framed.check(test),
             Test::Select(test) => self.view.check(&self.scope.test(test)?),
         };
-        for (breach, meaning) in judged
-            .iter_mut()
-            .flatten()
-            .zip(assertion.message.iter().cycle())
-        {
-            breach.message = format!("{meaning} ({})", breach.message);
+        for breach in judged.iter_mut().flatten() {
+            breach.advisory = assertion.advisory;
+            if let Some(meaning) = &assertion.message {
+                breach.message = format!("{meaning} ({})", breach.message);
+            }
         }
         Ok(judged)
     }
@@ -280,39 +279,6 @@ impl<'a> Session<'a> {
                     placed.source.locate(placed.step.offset)
                 )));
             }
-        }
-        Ok(())
-    }
-
-    fn capture(&mut self, step: &Step) -> Result<(), Stop> {
-        for (name, capture) in step
-            .capture
-            .iter()
-            .map(|(name, capture)| (name, capture.long()))
-        {
-            let selection = self.scope.selection(&Selection {
-                select: capture.select,
-                keys: false,
-                count: false,
-            })?;
-            let nothing = || {
-                Unjudged(format!(
-                    "`{}` selects nothing",
-                    selection.select.join("` then `")
-                ))
-            };
-            let first = self
-                .view
-                .select(&selection)
-                .and_then(|selected| selected.into_iter().next().ok_or_else(nothing));
-            let value = first.map_err(|why| {
-                Stop::Inconclusive(format!("`{name}` could not be captured: {}", why.0))
-            })?;
-            if capture.secret {
-                self.secrets
-                    .add(&clivet_suites::placeholder::as_text(&value));
-            }
-            self.scope.values.insert(name.clone(), value);
         }
         Ok(())
     }

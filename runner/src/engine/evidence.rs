@@ -11,7 +11,7 @@ use clivet_simulator::Event;
 use super::fields::Fields;
 use super::redact::Secrets;
 use super::session::{Attempt, Session};
-use super::tally::{Found, Stop, is_must};
+use super::tally::{Found, Stop};
 use crate::exec::streams::Stream;
 use crate::json::Flaw;
 use crate::observation::Observation;
@@ -152,7 +152,7 @@ impl Session<'_> {
         Finding {
             rule: breach.rule.clone(),
             clause: found.clause.clone(),
-            severity: if is_must(&self.plan.suite.contract, &found.clause) {
+            severity: if found.fails(&self.plan.suite.contract) {
                 Severity::Error
             } else {
                 Severity::Warning

@@ -94,6 +94,9 @@ impl Session<'_> {
         }
         for (name, file) in &step.files {
             let (name, file) = (scope.text(name)?, file.long());
+            if file.keep && scratch.resolve(&name).is_ok_and(|path| path.exists()) {
+                continue;
+            }
             scratch
                 .write(&name, &scope.text(&file.text)?, file.mode)
                 .map_err(|error| Stop::Error(format!("writing `{name}`: {error}")))?;
@@ -190,7 +193,7 @@ impl Session<'_> {
             .binding
             .get(name)
             .filter(|binding| binding.kind == BindingKind::Args);
-        if let Some((bound, _)) = binding.and_then(|_| self.plan.bound(name)) {
+        if let Some(bound) = binding.and_then(|_| self.scope.bound(name)) {
             let Arguments { args, env, stdin } = Arguments::read(bound).map_err(Stop::Error)?;
             args.iter()
                 .try_for_each(|word| self.add_word(word, launch))?;

@@ -1,6 +1,7 @@
 //! Executes a plan: each case in a session of its own, overlapped, and all of them into one report.
 
 mod assess;
+mod capture;
 mod evidence;
 mod fields;
 mod launch;

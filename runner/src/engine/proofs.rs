@@ -29,7 +29,10 @@ impl<'a> Proofs<'a> {
             .contract
             .binding
             .iter()
-            .filter(|(name, binding)| binding.proof.is_some() && plan.bound(name).is_some());
+            .filter(|(name, binding)| match (&binding.proof, plan.bound(name)) {
+                (Some(proof), Some((_, origin))) => !proof.guess_only || origin == Origin::Guess,
+                _ => false,
+            });
         Self {
             plan,
             outcomes: provable
@@ -58,8 +61,16 @@ impl<'a> Proofs<'a> {
         })
     }
 
+    /// A wrong guess for an `optional` binding leaves it unbound, and stops nothing.
+    pub fn is_usable(&self, name: &str, optional: bool) -> Result<bool, Unproven> {
+        match self.require(name) {
+            Err(_) if optional && self.has_failed(name) => Ok(false),
+            outcome => outcome.map(|()| true),
+        }
+    }
+
     /// Runs the proof, or waits for the case that is running it.
-    pub fn require(&self, name: &str) -> Result<(), Unproven> {
+    fn require(&self, name: &str) -> Result<(), Unproven> {
         let proof = self.plan.suite.contract.binding[name].proof.as_ref();
         match self.outcomes.get(name).zip(proof) {
             Some((outcome, proof)) => outcome.get_or_init(|| self.prove(name, proof)).clone(),
@@ -74,9 +85,12 @@ impl<'a> Proofs<'a> {
             .bindings()
             .into_iter()
             .take_while(|(other, _)| *other != name);
-        earlier
-            .filter(|(other, _)| proof.bindings.contains(*other))
-            .try_for_each(|(other, _)| self.require(other))?;
+        let mut wrong_guesses = Vec::new();
+        for (other, _) in earlier.filter(|(other, _)| proof.bindings.contains(*other)) {
+            if !self.is_usable(other, proof.if_bound.contains(other))? {
+                wrong_guesses.push(other.clone());
+            }
+        }
         let case = Case {
             sim: proof.sim.clone(),
             with: proof.with.clone(),
@@ -84,7 +98,11 @@ impl<'a> Proofs<'a> {
             source: contract.source.clone(),
             ..Case::default()
         };
-        let attempt = || Session::new(self.plan, &case, 0, None).run();
+        let attempt = || {
+            let mut session = Session::new(self.plan, &case, 0, None);
+            session.scope.wrong_guesses.clone_from(&wrong_guesses);
+            session.run()
+        };
         let first = attempt();
         let CaseReport {
             status,

@@ -21,6 +21,8 @@ pub struct Scope<'a> {
     plan: &'a Plan,
     /// Already expanded, or captured. Neither kind is expanded again.
     pub values: HashMap<String, Value>,
+    /// Guesses that proved wrong, and that the case can do without.
+    pub wrong_guesses: Vec<String>,
     /// Markers and ports, made on first use.
     made: RefCell<HashMap<String, String>>,
     /// A script may name its own device, so the address exists before the device does.
@@ -36,6 +38,7 @@ impl<'a> Scope<'a> {
         Self {
             plan,
             values,
+            wrong_guesses: Vec::new(),
             made,
             reserved,
             addresses,
@@ -133,14 +136,18 @@ impl<'a> Scope<'a> {
         })
     }
 
+    pub fn bound(&self, name: &str) -> Option<&'a Value> {
+        let (value, _) = self.plan.bound(name)?;
+        (!self.wrong_guesses.iter().any(|wrong| wrong == name)).then_some(value)
+    }
+
     /// A binding that a case can do without stands for an empty list.
     pub fn lookup(&self, name: &str) -> Result<Value, Stop> {
         if let Some(value) = self.values.get(name) {
             Ok(value.clone())
         } else if self.plan.suite.contract.binding.contains_key(name) {
-            self.plan
-                .bound(name)
-                .map_or(Ok(Value::Array(Vec::new())), |(value, _)| self.value(value))
+            self.bound(name)
+                .map_or(Ok(Value::Array(Vec::new())), |value| self.value(value))
         } else if let Some(builtin) = Builtin::named(name) {
             self.builtin(name, builtin).map(Value::String)
         } else {

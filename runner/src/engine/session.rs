@@ -156,10 +156,14 @@ impl<'a> Session<'a> {
             if proofs.is_pending(name) {
                 self.slot = None;
             }
-            proofs.require(name).map_err(|unproven| {
+            let optional = self.case.if_bound.iter().any(|other| other == name);
+            let usable = proofs.is_usable(name, optional).map_err(|unproven| {
                 self.borrowed_evidence = unproven.evidence;
                 unproven.stop
             })?;
+            self.scope
+                .wrong_guesses
+                .extend((!usable).then(|| name.to_owned()));
         }
         Ok(())
     }
@@ -245,6 +249,10 @@ impl<'a> Session<'a> {
 
     /// Runs and judges one step. Its `with` lasts for the step, and what it captures for the case.
     pub fn step(&mut self, placed: Placed<'a>) -> Result<(), Stop> {
+        let wanted = placed.step.if_bound.as_ref();
+        if wanted.is_some_and(|name| self.scope.bound(name).is_none()) {
+            return Ok(());
+        }
         self.with_values(placed.step, |session| {
             if placed.step.background {
                 return session.start_background(placed);

@@ -35,6 +35,13 @@ pub struct Found {
     pub unconditional: bool,
 }
 
+impl Found {
+    /// Otherwise it warns.
+    pub fn fails(&self, contract: &Contract) -> bool {
+        is_must(contract, &self.clause) && !self.breach.advisory
+    }
+}
+
 #[derive(Default)]
 pub struct Tally {
     pub found: Vec<Found>,
@@ -116,7 +123,7 @@ impl Tally {
         contract: &Contract,
     ) -> (CaseStatus, Option<String>) {
         let is_must = |clause: &String| is_must(contract, clause);
-        if self.found.iter().any(|found| is_must(&found.clause)) {
+        if self.found.iter().any(|found| found.fails(contract)) {
             return (CaseStatus::Fail, None);
         }
         let explained = |clause: &String| {
@@ -140,7 +147,7 @@ impl Tally {
     }
 }
 
-pub fn is_must(contract: &Contract, clause: &str) -> bool {
+fn is_must(contract: &Contract, clause: &str) -> bool {
     contract
         .clause
         .get(clause)

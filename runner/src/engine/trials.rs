@@ -45,6 +45,7 @@ impl<'a> Session<'a> {
             plan: self.plan,
             case: self.case,
             rank: self.rank,
+            wrong_guesses: self.scope.wrong_guesses.clone(),
             placed,
             wanted,
             own_seat_taken: AtomicBool::new(true),
@@ -170,6 +171,7 @@ struct Series<'s> {
     plan: &'s Plan,
     case: &'s Case,
     rank: usize,
+    wrong_guesses: Vec<String>,
     placed: Placed<'s>,
     wanted: &'s Backoff,
     /// The case's own place among the `--jobs`, which serves one trial after another.
@@ -242,6 +244,7 @@ impl Series<'_> {
     /// Runs the case afresh, as far as the step. Only the step's retries count.
     fn fresh_trial(&self, progress: &Progress) -> Ended {
         let mut session = Session::new(self.plan, self.case, self.rank, None);
+        session.scope.wrong_guesses.clone_from(&self.wrong_guesses);
         let mut earlier = session
             .steps(Role::Judged)
             .into_iter()

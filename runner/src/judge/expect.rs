@@ -186,6 +186,11 @@ fn apply(
         selected.iter().find_map(|value| miss_of(value))
     };
     let unless = |holds: bool| (!holds).then(|| Miss::seeing(listed(selected)));
+    let ignored = test
+        .ignore
+        .iter()
+        .map(|path| parse(path))
+        .collect::<Result<Vec<_>, _>>()?;
     Ok(match &test.operator {
         Operator::Schema(schema) => each(&|value| {
             let error = schema.get().validator().validate(value).err()?;
@@ -195,11 +200,6 @@ fn apply(
             })
         }),
         Operator::Equals(_) => {
-            let ignored = test
-                .ignore
-                .iter()
-                .map(|path| parse(path))
-                .collect::<Result<Vec<_>, _>>()?;
             let as_list = |values: &Selected| {
                 values
                     .iter()
@@ -241,10 +241,17 @@ fn apply(
         }
         Operator::SameSet(_) => {
             let set = |values| {
-                items(values)
+                let members: Value = items(values).into_iter().cloned().collect();
+                let mut set: HashSet<_> = members
+                    .as_array()
                     .into_iter()
+                    .flatten()
                     .map(canonical)
-                    .collect::<HashSet<_>>()
+                    .collect();
+                for member in ignored.iter().flat_map(|path| path.query(&members)) {
+                    set.remove(&canonical(member));
+                }
+                set
             };
             unless(set(selected) == set(operand))
         }

@@ -21,6 +21,8 @@ pub struct Breach {
     pub excerpt: Option<(&'static str, Flaw)>,
     /// A busy machine could cause it, so it counts only when a run alone confirms it.
     pub timing: bool,
+    /// It only warns, whatever its clause's level.
+    pub advisory: bool,
 }
 
 /// Why a check could not be made. That is never a pass.

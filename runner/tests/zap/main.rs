@@ -1,0 +1,5 @@
+//! The zap and Respire suites, beyond their kill matrices.
+
+mod language;
+#[path = "../support/mod.rs"]
+mod support;
