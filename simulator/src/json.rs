@@ -50,22 +50,48 @@ pub(crate) fn value_or_text(text: &str) -> Value {
     serde_json::from_str(text).unwrap_or_else(|_| text.into())
 }
 
-/// Appends JSON text, with the escapes that Go's encoder adds for the sake of HTML.
+/// The member of an object whose name matches in any case, as Go's decoder finds it; or null.
+pub(crate) fn member<'a>(object: &'a Value, name: &str) -> &'a Value {
+    let mut members = object.as_object().into_iter().flatten();
+    members
+        .rfind(|(known, _)| known.eq_ignore_ascii_case(name))
+        .map_or(&Value::Null, |(_, value)| value)
+}
+
+/// An object without its null members, which Core leaves out.
+pub(crate) fn present(mut object: Value) -> Value {
+    if let Some(members) = object.as_object_mut() {
+        members.retain(|_, value| !value.is_null());
+    }
+    object
+}
+
+pub(crate) fn without(mut object: Value, names: &[&str]) -> Value {
+    if let Some(members) = object.as_object_mut() {
+        members.retain(|name, _| !names.contains(&&**name));
+    }
+    object
+}
+
+/// Appends JSON text, with the escapes that Go's encoder adds for the sake of HTML and JavaScript.
 pub(crate) fn push_escaped(out: &mut String, json: &str) {
     let bytes = json.as_bytes();
-    let plain =
-        memchr::memchr3(b'<', b'>', b'&', bytes).is_none() && memchr::memchr(0xE2, bytes).is_none();
-    if plain {
-        return out.push_str(json);
+    let separators = memchr::memchr_iter(0xE2, bytes)
+        .filter(|&at| json[at..].starts_with(['\u{2028}', '\u{2029}']));
+    let mut places: Vec<_> = memchr::memchr3_iter(b'<', b'>', b'&', bytes)
+        .chain(separators)
+        .collect();
+    places.sort_unstable();
+    let mut copied = 0;
+    for (at, character) in places
+        .into_iter()
+        .filter_map(|at| Some((at, json[at..].chars().next()?)))
+    {
+        out.extend([
+            &json[copied..at],
+            &format!("\\u{:04x}", u32::from(character)),
+        ]);
+        copied = at + character.len_utf8();
     }
-    for character in json.chars() {
-        match character {
-            '<' => out.push_str("\\u003c"),
-            '>' => out.push_str("\\u003e"),
-            '&' => out.push_str("\\u0026"),
-            '\u{2028}' => out.push_str("\\u2028"),
-            '\u{2029}' => out.push_str("\\u2029"),
-            _ => out.push(character),
-        }
-    }
+    out.push_str(&json[copied..]);
 }

@@ -10,11 +10,13 @@
 //! # Ok::<(), clivet_simulator::Error>(())
 //! ```
 
+mod crypto;
 mod device;
 mod faults;
 mod hub;
 mod journal;
 mod json;
+mod library;
 mod rpc;
 mod script;
 mod simulator;

@@ -13,7 +13,7 @@ use super::Device;
 /// How many deeds are done before connections get the device again.
 const DEEDS_PER_TURN: usize = 32;
 
-type Deed = Box<dyn FnOnce(&mut Device) + Send>;
+pub(super) type Deed = Box<dyn FnOnce(&mut Device) + Send>;
 
 #[derive(Default)]
 pub(crate) struct Agenda {

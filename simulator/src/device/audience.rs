@@ -31,11 +31,11 @@ pub(super) struct Notice {
 
 impl Notice {
     /// `params` is JSON text, which goes out as it is.
-    pub fn verbatim(method: &str, params: Option<&str>) -> Self {
-        let text = notification_text(method, params);
+    pub fn verbatim(method: &str, params: &str) -> Self {
+        let text = notification_text(method, Some(params));
         Self {
             method: method.into(),
-            params: params.map(value_or_text).unwrap_or_default(),
+            params: value_or_text(params),
             text,
         }
     }

@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use super::{Device, audience::Notice};
-use crate::{Emit, json::value_or_text};
+use crate::{Emit, json::value_or_text, rpc::CANNED};
 
 /// How long a burst pauses for a client that is behind.
 const PAUSE: Duration = Duration::from_millis(1);
@@ -86,7 +86,15 @@ impl Device {
                 (Some(params), _) => {
                     Notice::new(method, value_or_text(&numbered(&params.to_string())))
                 }
-                (_, json) => Notice::verbatim(method, json.as_deref().map(numbered).as_deref()),
+                (_, Some(json)) => Notice::verbatim(method, &numbered(json)),
+                _ => Notice::new(
+                    method,
+                    CANNED
+                        .notifications
+                        .get(method)
+                        .cloned()
+                        .unwrap_or_default(),
+                ),
             };
             self.announce(notice, mark);
         } else if let Some(raw) = &emit.raw {

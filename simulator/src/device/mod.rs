@@ -1,21 +1,34 @@
 //! The device's state. It does no I/O and reads no monotonic clock: it is told the time.
 
+mod access;
 mod agenda;
 mod audience;
 mod emits;
-mod gate;
+mod media;
+mod methods;
+mod reader;
 mod setup;
+mod store;
+#[cfg(test)]
+mod tests;
+mod tokens;
+mod zapscript;
 
 use std::{net::SocketAddr, time::Instant};
 
+use jiff::Timestamp;
+use serde::Serialize;
+
+use self::store::Collection;
 pub(crate) use self::{
+    access::{Channel, Entrance},
     audience::{MOST_WAITING, Push},
-    gate::Entrance,
 };
 use crate::{
-    Entry, Event, On, Profile, Route, Script,
+    Entry, Event, Json, On, Profile, Route, Script,
     faults::{Hit, RequestGlob, Rules, Subject},
     journal::Journal,
+    rpc::{Answer, Handled},
 };
 
 pub(crate) struct Device {
@@ -35,7 +48,20 @@ pub(crate) struct Device {
     routes: Vec<RequestGlob>,
     /// What earlier scripts left unfired.
     missed: Vec<String>,
-    gate: gate::Gate,
+    gate: access::Gate,
+    pairing: access::Pairing,
+    settings: store::Settings,
+    mappings: Collection<store::Mapping>,
+    inbox: Collection<store::Letter>,
+    profiles: store::Profiles,
+    backups: store::Backups,
+    tokens: tokens::Tokens,
+    guard: reader::Guard,
+    holdings: media::Holdings,
+    stage: media::Stage,
+    history: media::History,
+    chores: media::Chores,
+    limits: media::Limits,
 }
 
 impl Device {
@@ -55,6 +81,19 @@ impl Device {
             routes: Vec::new(),
             missed: Vec::new(),
             gate: Default::default(),
+            pairing: Default::default(),
+            settings: Default::default(),
+            mappings: Default::default(),
+            inbox: Default::default(),
+            profiles: Default::default(),
+            backups: Default::default(),
+            tokens: Default::default(),
+            guard: Default::default(),
+            holdings: Default::default(),
+            stage: Default::default(),
+            history: Default::default(),
+            chores: Default::default(),
+            limits: Default::default(),
         }
     }
 
@@ -103,62 +142,15 @@ impl Device {
     }
 }
 
-#[derive(Default)]
-pub(crate) struct Channel;
-impl Channel {
-    pub fn role(&self) -> Option<crate::Role> {
-        None
-    }
-    pub fn seal(&mut self, text: String) -> String {
-        text
-    }
+fn answer(result: impl Serialize) -> Handled {
+    Ok(Answer::Now(Json::of(&result)))
 }
-impl Device {
-    fn requires_encryption(&self) -> bool {
-        self.script.encryption == Some(true)
-    }
-    pub fn unseal<'a>(
-        &mut self,
-        _: &crate::transport::Link,
-        _: &mut Channel,
-        text: &'a str,
-    ) -> Result<std::borrow::Cow<'a, str>, Option<String>> {
-        Ok(text.into())
-    }
-    pub fn pair_start(
-        &mut self,
-        _: u64,
-        _: &[u8],
-    ) -> Result<serde_json::Value, (u16, &'static str)> {
-        Err((400, "no pairing in progress"))
-    }
-    pub fn pair_finish(
-        &mut self,
-        _: u64,
-        _: &[u8],
-    ) -> Result<serde_json::Value, (u16, &'static str)> {
-        Err((404, "unknown pairing session"))
-    }
-    pub fn tap(&mut self, text: &str) {
-        self.notify("tokens.added", serde_json::json!({ "text": text }));
-    }
-    pub fn invoke(
-        &mut self,
-        method: &crate::rpc::Method,
-        caller: crate::rpc::Caller,
-        _: Option<serde_json::Value>,
-    ) -> crate::rpc::Handled {
-        let result = match method.name {
-            "version" => serde_json::json!({ "version": "2.16.1", "platform": "linux" }),
-            "health" => serde_json::json!({ "status": "ok" }),
-            "stop" if caller.local => {
-                return Ok(crate::rpc::Answer::Later {
-                    done: tokio::sync::oneshot::channel().1,
-                    waits_for: "",
-                });
-            }
-            _ => return Err("not simulated yet".into()),
-        };
-        Ok(crate::rpc::Answer::Now(crate::Json::of(&result)))
-    }
+
+/// The answer of a method that has nothing to return.
+fn done() -> Handled {
+    answer(serde_json::Map::new())
+}
+
+fn whole_seconds(time: Timestamp) -> String {
+    format!("{time:.0}")
 }

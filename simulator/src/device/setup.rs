@@ -4,11 +4,13 @@ use hyper::header::{HeaderName, HeaderValue};
 
 use super::{
     Device,
-    gate::{Range, whole_match},
+    access::{Range, whole_match},
+    media::Holdings,
 };
 use crate::{
-    Script,
+    Role, Script,
     faults::{RequestGlob, Rules},
+    library::Catalog,
 };
 
 fn parse_all<T>(
@@ -98,7 +100,13 @@ impl Device {
             self.emits.replace(&change.emit);
             self.start_emits();
         }
+        self.adopt_state(&change);
+        let large = change.library.as_ref().is_some_and(Catalog::is_large);
         self.script.merge(change);
+        if large {
+            // Built now, so that no client's first search waits for it.
+            self.catalog();
+        }
         let globs = self
             .script
             .route
@@ -106,5 +114,31 @@ impl Device {
             .map(|route| RequestGlob::new(route.verb.as_deref(), Some(&route.path)));
         self.routes = globs.collect();
         Ok(())
+    }
+
+    /// Applies the keys that set a state which clients can change too.
+    fn adopt_state(&mut self, change: &Script) {
+        if let Some(encryption) = change.encryption {
+            self.settings.set("encryption", encryption.into());
+        }
+        if let Some(pin) = &change.pin {
+            let role = change
+                .pin_role
+                .or(self.script.pin_role)
+                .unwrap_or(Role::Admin);
+            if role == Role::Member {
+                self.ensure_admin();
+            }
+            self.offer_pin(pin.clone(), role);
+        }
+        if change.library.is_some() || change.seed.is_some() {
+            self.holdings = Holdings::default();
+        }
+        if let Some(connected) = change
+            .reader
+            .filter(|connected| *connected != self.script.reader.unwrap_or_default())
+        {
+            self.announce_reader(connected);
+        }
     }
 }

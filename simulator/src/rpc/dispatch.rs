@@ -1,6 +1,6 @@
 //! The path of a call: journalled on arrival, met by its fault, handled, answered.
 
-use std::time::Duration;
+use std::{net::IpAddr, time::Duration};
 
 use serde_json::Value;
 use tokio::{
@@ -28,6 +28,7 @@ const METHOD_TIME: Duration = Duration::from_secs(30);
 #[derive(Clone, Copy)]
 pub(crate) struct Caller {
     pub conn: u64,
+    pub ip: IpAddr,
     pub local: bool,
     /// The role of a paired client, on an encrypted connection.
     pub role: Option<Role>,
@@ -69,7 +70,7 @@ pub(crate) enum Answer {
 }
 
 /// A handler's answer, or the text of its failure.
-pub(crate) type Handled = Result<Answer, String>;
+pub(crate) type Handled<T = Answer> = Result<T, String>;
 
 pub(crate) enum Ending {
     Reply(String),

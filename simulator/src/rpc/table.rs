@@ -1,8 +1,14 @@
-//! Core's methods, read from `core/methods.json` on first use.
+//! Core's methods and canned answers, read from `core/*.json` on first use.
 
-use std::{collections::HashMap, sync::LazyLock};
+use std::{
+    collections::HashMap,
+    sync::{LazyLock, OnceLock},
+};
 
 use serde::Deserialize;
+use serde_json::{Map, Value, value::RawValue};
+
+use super::params::Shape;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -13,13 +19,55 @@ pub(crate) enum Lane {
     Low,
 }
 
+/// Who may call a method.
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Access {
+    Anyone,
+    Local,
+    LocalOrPaired,
+    #[serde(alias = "capability:update.apply")]
+    LocalOrPairedAdmin,
+    /// Everyone but a remote paired member.
+    #[serde(
+        rename = "capability:settings.write",
+        alias = "capability:profiles.manage"
+    )]
+    Manager,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(super) enum Presence {
+    Ignored,
+    Optional,
+    Required,
+}
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Method {
     pub name: &'static str,
     effect: &'static str,
     pub lane: Lane,
+    pub access: Access,
+    #[serde(default)]
+    pub denied_message: &'static str,
     deprecated_alias_of: Option<&'static str>,
+    pub(super) params_presence: Presence,
+    #[serde(default)]
+    pub(super) missing_params_message: &'static str,
+    #[serde(borrow)]
+    params: &'static RawValue,
+    #[serde(skip)]
+    shape: OnceLock<Shape>,
+}
+
+impl Method {
+    pub(super) fn shape(&self) -> &Shape {
+        self.shape
+            .get_or_init(|| Shape::of(&serde_json::from_str(self.params.get()).unwrap_or_default()))
+    }
 }
 
 #[derive(Deserialize)]
@@ -28,10 +76,35 @@ struct File {
     methods: Vec<Method>,
 }
 
+#[derive(Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum CannedAnswer {
+    Result(Value),
+    Error(String),
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Canned {
+    pub methods: HashMap<String, CannedAnswer>,
+    /// Typical params for each notification.
+    pub notifications: HashMap<String, Value>,
+    /// The settings of a fresh device.
+    pub settings: Map<String, Value>,
+    /// The members of each method's params and result that release 2.16.1 lacks.
+    #[serde(rename = "addedAfter2.16.1")]
+    pub added_later: HashMap<String, Vec<String>>,
+}
+
+pub(crate) fn embedded<T: Deserialize<'static>>(path: &str) -> T {
+    let text = clivet_schemas::get(path).expect("Core's tables are embedded");
+    serde_json::from_str(text).expect("Core's tables are valid")
+}
+
+pub(crate) static CANNED: LazyLock<Canned> = LazyLock::new(|| embedded("core/canned.json"));
+
 static METHODS: LazyLock<HashMap<&str, Method>> = LazyLock::new(|| {
-    let text = clivet_schemas::get("core/methods.json").expect("the method table is embedded");
-    let file: File = serde_json::from_str(text).expect("the method table is valid");
-    file.methods
+    let File { methods } = embedded("core/methods.json");
+    methods
         .into_iter()
         .map(|method| (method.name, method))
         .collect()

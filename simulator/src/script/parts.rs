@@ -51,7 +51,7 @@ table! {
         at: Span = impl Into<Span>,
         /// Send a notification of this name.
         method: String = impl Into<String>,
-        /// Its params. `{{n}}` in a string counts the sendings from 1.
+        /// Its params; by default, typical ones. `{{n}}` in a string counts the sendings from 1.
         params: Value = impl Into<Value>,
         /// Its params, as JSON text.
         params_json: String = impl Into<String>,

@@ -33,7 +33,7 @@ use crate::{
     Hangup,
     device::{Channel, MOST_WAITING, Push},
     hub::Hub,
-    rpc::{self, Call, Ending, Lane, Outcome},
+    rpc::{self, Call, Caller, Ending, Lane, Outcome},
 };
 
 const MESSAGE_LIMIT: usize = 4 << 20;
@@ -228,14 +228,18 @@ impl Connection<'_> {
 
     fn receive(&mut self, text: &str, cx: &mut Context) -> ControlFlow<End> {
         let mut device = self.hub.device();
-        let text = match device.unseal(self.link, &mut self.channel, text) {
+        let caller = device.caller(self.link, None);
+        let text = match device.unseal(caller, &mut self.channel, text) {
             Ok(text) => text,
             Err(last_words) => {
                 self.outbox.extend(last_words.map(Message::text));
                 return Break(End::Close(None));
             }
         };
-        let caller = device.caller(self.link, self.channel.role());
+        let caller = Caller {
+            role: self.channel.role(),
+            ..caller
+        };
         let arrival = if text == "ping" {
             Err(Some("pong".into()))
         } else {
@@ -283,7 +287,7 @@ impl Connection<'_> {
 
     fn send(&mut self, text: String) {
         self.outbox
-            .push_back(Message::text(self.channel.seal(text)));
+            .extend(self.channel.seal(text).map(Message::text));
     }
 
     fn poll_flush(&mut self, cx: &mut Context) -> Poll<Result<(), Error>> {

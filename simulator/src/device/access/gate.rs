@@ -8,8 +8,12 @@ use std::{
 
 use regex::Regex;
 
-use super::Device;
-use crate::{Role, rpc::Caller, transport::Link};
+use crate::{
+    Role,
+    device::{Device, zapscript},
+    rpc::Caller,
+    transport::Link,
+};
 
 /// The longest that release 2.16.1 holds a message for want of a token.
 const LONGEST_HOLD: Duration = Duration::from_secs(2);
@@ -24,7 +28,7 @@ pub(crate) enum Entrance {
 }
 
 /// An address, or a CIDR range.
-pub(super) struct Range {
+pub(in crate::device) struct Range {
     base: IpAddr,
     prefix: u32,
 }
@@ -56,7 +60,7 @@ impl Range {
     }
 }
 
-pub(super) fn whole_match(pattern: &str) -> Result<Regex, String> {
+pub(in crate::device) fn whole_match(pattern: &str) -> Result<Regex, String> {
     Regex::new(&format!("^(?:{pattern})$"))
         .map_err(|_| format!("allow-run: {pattern:?} is not a regular expression"))
 }
@@ -92,7 +96,7 @@ impl Buckets {
     }
 }
 
-pub(super) struct Gate {
+pub(in crate::device) struct Gate {
     pub ranges: Vec<Range>,
     pub allow_run: Vec<Regex>,
     general: Buckets,
@@ -111,13 +115,14 @@ impl Default for Gate {
 }
 
 impl Device {
-    pub(super) fn is_local(&self, ip: IpAddr) -> bool {
+    pub(in crate::device) fn is_local(&self, ip: IpAddr) -> bool {
         ip.is_loopback() && self.script.remote != Some(true)
     }
 
     pub fn caller(&self, link: &Link, role: Option<Role>) -> Caller {
         Caller {
             conn: link.id,
+            ip: link.ip,
             local: self.is_local(link.ip),
             role,
         }
@@ -180,7 +185,8 @@ impl Device {
                 .iter()
                 .any(|pattern| pattern.is_match(command))
         };
-        self.is_local(ip) || text.split("||").all(|command| allowed(command.trim()))
+        self.is_local(ip)
+            || (!self.gate.allow_run.is_empty() && zapscript::split(text).all(allowed))
     }
 
     /// How long release 2.16.1 holds a message, or `None` if it closes the connection instead.
