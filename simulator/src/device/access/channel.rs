@@ -249,6 +249,7 @@ mod tests {
             &vectors["sessions"][0]["frames"][0]["frame"],
             &vectors["rejections"]["cases"][0]["clientFrames"][0],
         );
+        let plain = json!("ping");
         let mut accepts = |frame, wait| {
             device.now += Duration::from_secs(wait);
             device
@@ -257,7 +258,7 @@ mod tests {
         };
         for block in [30, 60] {
             (0..10).for_each(|_| assert!(!accepts(bad, 0)));
-            assert!(!accepts(good, block - 1) && !accepts(&json!("ping"), 1));
+            assert!(!accepts(good, block - 1) && !accepts(&plain, 1));
         }
         assert_eq!(
             [accepts(good, 0), accepts(good, 599), accepts(good, 1)],
