@@ -108,7 +108,7 @@ pub(crate) fn proves(plan: &Plan, binding: &str) -> bool {
             .filter(|other| !proof.if_bound.contains(other))
     });
     needed.all(|other| plan.bound(other).is_some())
-        && proofs::Proofs::new(plan).require(binding).is_ok()
+        && proofs::Proofs::new(plan).is_usable(binding, false).is_ok()
 }
 
 /// Whether each case of the suite is sure to be skipped. Of the program, only the guessed bindings are tried.
@@ -116,10 +116,12 @@ pub(crate) fn foreseen_skips(plan: &Plan) -> Vec<bool> {
     let proofs = proofs::Proofs::new(plan);
     let wrong_guess = |name: &str| {
         let is_guess = matches!(plan.bound(name), Some((_, Origin::Guess)));
-        is_guess && proofs.require(name).is_err() && proofs.has_failed(name)
+        is_guess && matches!(proofs.is_usable(name, true), Ok(false))
     };
-    let is_skipped = |case| {
-        !plan.unbound(case).is_empty() || plan.bindings_of(case).into_iter().any(wrong_guess)
+    let is_skipped = |case: &clivet_suites::Case| {
+        let required = |name: &&str| !case.if_bound.iter().any(|optional| optional == name);
+        let mut bindings = plan.bindings_of(case).into_iter().filter(required);
+        !plan.unbound(case).is_empty() || bindings.any(wrong_guess)
     };
     let cases = plan.suite.cases.iter();
     cases
