@@ -159,6 +159,14 @@ fn counts<S: Copy + Eq>(order: &[S], seen: impl Iterator<Item = S> + Clone) -> V
 /// What follows the verdict in the last line of a report.
 pub(crate) fn totals(report: &Report) -> String {
     let mut line = report.suite.name.clone();
+    if report.exit_code() == 3 {
+        line += " could not be judged";
+        line += if report.tested_something() {
+            " in full"
+        } else {
+            ""
+        };
+    }
     if let Some(shard) = report.scope.shard {
         line += &format!(", shard {}/{}", shard.index, shard.count);
     }

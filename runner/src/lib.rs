@@ -21,3 +21,7 @@ pub use clivet_simulator::{self as simulator, Script, Simulator};
 pub use clivet_suites::{self as suites, Suite, Target};
 pub use engine::run;
 pub use plan::{Options, Plan, PlanError, Rerun};
+
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/rust.md")]
+struct ManualExamples;

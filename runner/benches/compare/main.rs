@@ -3,6 +3,7 @@
 mod cases;
 mod measure;
 mod peers;
+mod reports;
 mod startup;
 mod table;
 mod validation;
@@ -22,6 +23,7 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("cases", cases::trivial),
     ("waiting", cases::waiting),
     ("zaparoo", zaparoo::run),
+    ("reports", reports::run),
 ];
 
 fn main() -> ExitCode {

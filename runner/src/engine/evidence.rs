@@ -1,7 +1,7 @@
 //! Turns a finished session into its report: findings with their bytes, streams, and one timeline.
 
 use std::ops::Range;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use clivet_reports::{
     CaseReport, CaseStatus, Excerpt, Finding, Lane, Moment, Severity, StepEvidence, StreamEvidence,
@@ -207,17 +207,17 @@ impl Session<'_> {
             )
         }));
         for (lane, stream) in [(Lane::Stdout, &run.stdout), (Lane::Stderr, &run.stderr)] {
-            let starts = [0]
-                .into_iter()
-                .chain(stream.arrivals.iter().map(|&(_, length)| length));
-            let reads = stream.arrivals.iter().zip(starts);
-            all.extend(reads.map(|(&(at, end), start)| {
-                (
-                    at,
-                    lane,
-                    Happening::Wrote(stream, start as usize..end as usize),
-                )
-            }));
+            // An unbuffered program writes one line in many pieces.
+            let same_line = |&(at, end): &(Instant, u64), &(next, _): &(Instant, u64)| {
+                let last = stream.head.get((end as usize).saturating_sub(1));
+                last.is_some_and(|byte| *byte != b'\n') && next - at < Duration::from_millis(5)
+            };
+            let mut start = 0;
+            for reads in stream.arrivals.chunk_by(same_line) {
+                let end = reads[reads.len() - 1].1 as usize;
+                all.push((reads[0].0, lane, Happening::Wrote(stream, start..end)));
+                start = end;
+            }
         }
         for entry in &observation.journal {
             let on_screen = matches!(

@@ -1,6 +1,7 @@
 //! All that follows a verdict, end to end: reports, CI, diffs, certificates and the Rust API.
 
 mod acme;
+mod action;
 mod browser;
 mod certificates;
 mod ci;
