@@ -70,7 +70,7 @@ impl<'a> Proofs<'a> {
     }
 
     /// Runs the proof, or waits for the case that is running it.
-    fn require(&self, name: &str) -> Result<(), Unproven> {
+    pub fn require(&self, name: &str) -> Result<(), Unproven> {
         let proof = self.plan.suite.contract.binding[name].proof.as_ref();
         match self.outcomes.get(name).zip(proof) {
             Some((outcome, proof)) => outcome.get_or_init(|| self.prove(name, proof)).clone(),
