@@ -11,6 +11,7 @@ mod forms;
 mod matrix;
 pub mod observation;
 mod one_run;
+pub mod pacing;
 pub mod placeholder;
 mod rules;
 mod schema;

@@ -102,6 +102,38 @@ pub const RULES: &[(&str, &str)] = &[
         "endless-retry",
         "The program was still retrying when the observation ended.",
     ),
+    (
+        "poll-gap",
+        "The same status check was made again sooner than the polling gap.",
+    ),
+    (
+        "tight-loop",
+        "The same read was made again and again, with next to no pause.",
+    ),
+    (
+        "unsettled",
+        "A start or stop followed the one before it within the settling time.",
+    ),
+    (
+        "back-to-back",
+        "A stop directly followed a start, or a start a stop.",
+    ),
+    (
+        "repeated-write",
+        "A start or stop was sent again while the device had not yet shown its result.",
+    ),
+    (
+        "write-after-mismatch",
+        "A write followed a status check that, after the settling time, did not show what was asked for.",
+    ),
+    (
+        "no-pause",
+        "The caller went straight on after it saw a mismatch.",
+    ),
+    (
+        "write-while-collecting",
+        "The caller mixed a write into the reads with which it looked into a mismatch.",
+    ),
     ("schema", "A value does not fit its JSON Schema."),
     ("equals", "A selected value differs from the one due."),
     (

@@ -11,6 +11,7 @@ use serde_json::{Map, Value};
 use crate::assertion::Assertion;
 use crate::backoff::Backoff;
 use crate::forms::{Form, List};
+use crate::pacing::Pacing;
 use crate::source::At;
 
 /// Values for placeholders. A nested table gives dotted names.
@@ -72,6 +73,7 @@ pub struct Step {
     pub fields: Option<Vec<String>>,
     pub live: Option<Live>,
     pub backoff: Option<Backoff>,
+    pub pacing: Option<Pacing>,
 }
 
 impl Step {
@@ -112,6 +114,11 @@ impl Step {
             .iter()
             .flat_map(|live| &live.clause)
             .chain(self.backoff.iter().flat_map(|backoff| &backoff.clause))
+            .chain(
+                self.pacing
+                    .iter()
+                    .flat_map(|pacing| pacing.clauses.values()),
+            )
     }
 
     /// The texts of its named checks that may hold placeholders.

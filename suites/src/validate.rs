@@ -209,6 +209,15 @@ impl<'a> Validator<'a> {
         if let Some(why) = step.backoff.as_ref().and_then(|backoff| backoff.refusal()) {
             return Err(self.refuse("backoff", why));
         }
+        if let Some(why) = step.pacing.as_ref().and_then(|pacing| pacing.refusal()) {
+            return Err(self.refuse("pacing", why));
+        }
+        if step.pacing.is_some() && (step.background || step.backoff.is_some()) {
+            return Err(self.refuse(
+                "pacing",
+                "`pacing` goes with neither `background` nor `backoff`",
+            ));
+        }
         step.clause
             .iter()
             .chain(step.check_clauses())

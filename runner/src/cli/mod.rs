@@ -12,6 +12,7 @@ mod keygen;
 mod list;
 mod man;
 mod output;
+mod pace;
 pub(crate) mod pick;
 mod reference;
 mod report;
@@ -51,6 +52,8 @@ enum Command {
     Check(check::Args),
     /// Refuse any HTTP or WebSocket client with 429, and judge its retry curve
     Backoff(backoff::Args),
+    /// Judge how patiently a script or agent drives a slow device
+    Pace(pace::Args),
     /// Write a clivet.toml for a program, or start a contract of your own
     Init(init::Args),
     /// List the suites, or one suite's cases, clauses and bindings
@@ -155,6 +158,7 @@ fn dispatch(command: Command) -> Result<Exit, Error> {
         Command::Run(args) => run::run(args),
         Command::Check(args) => check::run(args),
         Command::Backoff(args) => backoff::run(args),
+        Command::Pace(args) => pace::run(args),
         Command::Init(args) => init::run(args),
         Command::Schema(args) => schema::run(args),
         Command::List(args) => list::run(args),

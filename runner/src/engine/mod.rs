@@ -5,6 +5,7 @@ mod capture;
 mod evidence;
 mod fields;
 mod launch;
+mod paced;
 mod proofs;
 pub(crate) mod redact;
 mod replay;

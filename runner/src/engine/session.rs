@@ -260,6 +260,9 @@ impl<'a> Session<'a> {
             if let Some(backoff) = &placed.step.backoff {
                 return session.run_trials(placed, backoff);
             }
+            if let Some(pacing) = &placed.step.pacing {
+                return session.run_paced(placed, pacing);
+            }
             let observation = session.observe(placed, &mut |_, _| false)?;
             session.assess(placed, observation)
         })

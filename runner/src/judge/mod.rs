@@ -6,6 +6,7 @@ pub mod ending;
 pub mod expect;
 pub mod framing;
 pub mod live;
+pub mod pacing;
 pub mod values;
 
 use crate::json::Flaw;

@@ -34,6 +34,20 @@ impl Span {
     }
 }
 
+impl super::Lifecycle {
+    /// Makes the device slower or quicker by a factor.
+    pub fn stretch(&mut self, factor: f64) {
+        let launch = self.launch.as_mut().and_then(|launch| match launch {
+            Launch::After(span) => Some(span),
+            Launch::Never => None,
+        });
+        let skew = self.api_skew.as_mut().map(|skew| &mut skew.by);
+        for span in [launch, self.stop.as_mut(), skew].into_iter().flatten() {
+            *span = span.0.mul_f64(factor).into();
+        }
+    }
+}
+
 impl Skew {
     pub fn lead(by: impl Into<Span>) -> Self {
         let by = by.into();
