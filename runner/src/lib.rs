@@ -7,6 +7,7 @@ pub mod assert;
 pub mod cli;
 mod engine;
 mod exec;
+mod explore;
 pub mod harness;
 mod init;
 #[doc(hidden)]

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::{env, io};
 
 use clivet_reports::{Shard, case_matches};
-use clivet_suites::{Case, LoadError, Suite, Target, unknown};
+use clivet_suites::{Case, LoadError, Source, Suite, Target, unknown};
 use serde_json::Value;
 
 use crate::engine::redact::Secrets;
@@ -26,6 +26,8 @@ pub struct Options {
     pub in_place: bool,
     /// Globs over case ids. None selects every case.
     pub cases: Vec<String>,
+    /// Only the cases of this file run, under the suite's contract.
+    pub case_file: Option<PathBuf>,
     /// The only ids that may run.
     pub only: Option<HashSet<String>>,
     pub shard: Option<Shard>,
@@ -85,7 +87,8 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(suite: Suite, target: Target, options: Options) -> Result<Self, PlanError> {
+    pub fn new(mut suite: Suite, target: Target, mut options: Options) -> Result<Self, PlanError> {
+        add_case_file(&mut suite, &mut options)?;
         let target_bindings = target.check(&suite.contract)?;
         let workdir = options
             .workdir
@@ -213,6 +216,18 @@ impl Plan {
             .collect()
     }
 
+    /// A shell line that repeats the run, narrowed by a flag and its value if the command takes them.
+    pub(crate) fn rerun_line(&self, narrowing: [&str; 2], secrets: &Secrets) -> String {
+        let Rerun { before, after } = &self.options.rerun;
+        let words = before
+            .iter()
+            .map(String::as_str)
+            .chain(narrowing.into_iter().filter(|_| after.is_some()))
+            .chain(after.iter().flatten().map(String::as_str));
+        let words: Vec<String> = words.map(|word| secrets.hide(word)).collect();
+        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+    }
+
     /// The files that make up the program: the target's `artifacts`, or else those that its command names.
     pub fn artifacts(&self) -> Vec<PathBuf> {
         if !self.target.artifacts.is_empty() {
@@ -233,6 +248,25 @@ impl Plan {
             named.filter(|path| !self.options.in_place && path.is_absolute() && path.is_file());
         self.executable.iter().cloned().chain(files).collect()
     }
+}
+
+/// The suite's own cases stay, unselected, so that the report shows how little of it ran.
+fn add_case_file(suite: &mut Suite, options: &mut Options) -> Result<(), LoadError> {
+    let Some(path) = &options.case_file else {
+        return Ok(());
+    };
+    let added = suite.cases_in(Source::read(path)?)?;
+    let mut ids: HashSet<String> = added.iter().map(|case| case.id.clone()).collect();
+    suite.cases.retain(|case| !ids.contains(&case.id));
+    suite.cases.extend(added);
+    suite.builtin = false;
+    ids.retain(|id| options.only.as_ref().is_none_or(|only| only.contains(id)));
+    options.only = Some(ids);
+    options
+        .rerun
+        .before
+        .extend(["--case-file".into(), path.display().to_string()]);
+    Ok(())
 }
 
 fn select(suite: &Suite, options: &Options) -> Result<Vec<usize>, PlanError> {

@@ -10,6 +10,7 @@ use serde_json::Value;
 
 use crate::assertion::{Assertion, SchemaRef};
 use crate::error::{LoadError, unknown};
+use crate::explore::Explore;
 use crate::forms::List;
 use crate::source::{At, Source};
 use crate::step::{Exit, Step, Values};
@@ -52,6 +53,8 @@ pub struct Contract {
     pub setup: Vec<At<Step>>,
     #[serde(default)]
     pub teardown: Vec<At<Step>>,
+    #[serde(default)]
+    pub explore: Explore,
     #[serde(skip)]
     pub source: Arc<Source>,
 }

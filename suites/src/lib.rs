@@ -6,6 +6,7 @@ mod bound;
 mod case;
 mod contract;
 mod error;
+pub mod explore;
 mod folder;
 mod forms;
 mod matrix;

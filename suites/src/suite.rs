@@ -52,6 +52,16 @@ impl Suite {
         })
     }
 
+    /// The cases of one more file, checked against this suite's contract.
+    pub fn cases_in(&self, file: Source) -> Result<Vec<Case>, LoadError> {
+        let folder = if self.builtin {
+            Folder::builtin(&self.origin)
+        } else {
+            Folder::on_disk(Path::new(&self.origin))
+        };
+        Ok(Self::assemble(self.contract.source.clone(), &[file.into()], folder)?.cases)
+    }
+
     /// A suite that is in no folder. Schema files are looked for in the working folder.
     pub fn from_text(contract: &str, cases: &str) -> Result<Self, LoadError> {
         let source = |name, text| Arc::new(Source::new(name, text));
@@ -171,6 +181,7 @@ fn check_contract(
             .filter(|(_, binding)| binding.every_run)
             .map(|(name, _)| name.clone()),
     );
+    validator.explore(&contract.explore)?;
     for (exit, clause) in &contract.exit_clause {
         contract
             .codes(&Exit::Name(exit.clone()))

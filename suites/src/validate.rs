@@ -10,6 +10,7 @@ use serde_json_path::JsonPath;
 use crate::assertion::{Assertion, Operand, Operator, SchemaRef, Test};
 use crate::contract::Contract;
 use crate::error::{LoadError, unknown};
+use crate::explore::Explore;
 use crate::folder::Folder;
 use crate::forms::Form;
 use crate::observation;
@@ -172,6 +173,21 @@ impl<'a> Validator<'a> {
 
     pub fn script(&mut self, script: Option<&Script>) -> Checked {
         self.value(&serde_json::to_value(script).map_err(|error| self.refuse("sim", error))?)
+    }
+
+    pub fn explore(&mut self, explore: &Explore) -> Checked {
+        let outside = self.values.clone();
+        explore
+            .clause
+            .iter()
+            .try_for_each(|clause| self.clause(clause))?;
+        self.with(&explore.with)?;
+        explore
+            .give_up
+            .iter()
+            .try_for_each(|word| self.text(word))?;
+        self.values = outside;
+        Ok(())
     }
 
     pub fn steps(&mut self, steps: &[At<Step>]) -> Checked {

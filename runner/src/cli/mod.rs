@@ -7,6 +7,7 @@ mod completions;
 mod demo;
 mod diff;
 mod explain;
+mod explore;
 mod init;
 mod keygen;
 mod list;
@@ -54,6 +55,8 @@ enum Command {
     Backoff(backoff::Args),
     /// Judge how patiently a script or agent drives a slow device
     Pace(pace::Args),
+    /// Try generated device faults, and shrink a failure to a case file
+    Explore(explore::Args),
     /// Write a clivet.toml for a program, or start a contract of your own
     Init(init::Args),
     /// List the suites, or one suite's cases, clauses and bindings
@@ -159,6 +162,7 @@ fn dispatch(command: Command) -> Result<Exit, Error> {
         Command::Check(args) => check::run(args),
         Command::Backoff(args) => backoff::run(args),
         Command::Pace(args) => pace::run(args),
+        Command::Explore(args) => explore::run(args),
         Command::Init(args) => init::run(args),
         Command::Schema(args) => schema::run(args),
         Command::List(args) => list::run(args),

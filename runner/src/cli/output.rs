@@ -5,8 +5,10 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
-use clivet_reports::{CaseStatus, Kind, Report, render, terminal, visible, write_private};
-use indicatif::{ProgressBar, ProgressStyle};
+use clivet_reports::{
+    CaseReport, CaseStatus, Kind, Report, render, terminal, visible, write_private,
+};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::{Error, Exit};
 use crate::engine;
@@ -150,24 +152,47 @@ impl Output {
 /// Runs a plan, with a progress bar when stderr is a terminal. From here on, Ctrl-C winds the run down.
 pub fn execute(plan: &Plan) -> Result<Report, Error> {
     interrupt::watch()?;
-    if plan.options.in_place || !io::stderr().is_terminal() {
+    if plan.options.in_place {
         return Ok(engine::run(plan, &mut |_| ()));
     }
-    let style = ProgressStyle::with_template(
-        "{spinner:.cyan} {bar:30.cyan/dim} {pos}/{len} {elapsed} {prefix:.red}{wide_msg:.dim}",
-    );
-    let bar = ProgressBar::new(plan.selected.len() as u64)
-        .with_style(style.map_err(io::Error::other)?.progress_chars("━╸─"));
-    bar.enable_steady_tick(Duration::from_millis(100));
-    let mut failed = 0;
-    let report = engine::run(plan, &mut |case| {
+    let mut progress = Progress::new(plan.selected.len())?;
+    Ok(engine::run(plan, &mut |case| progress.note(case)))
+}
+
+/// A bar on stderr, if that is a terminal, until it is dropped.
+pub struct Progress {
+    bar: Option<ProgressBar>,
+    failed: usize,
+}
+
+impl Progress {
+    pub fn new(cases: usize) -> io::Result<Self> {
+        if !io::stderr().is_terminal() {
+            return Ok(Self {
+                bar: None,
+                failed: 0,
+            });
+        }
+        let style = ProgressStyle::with_template(
+            "{spinner:.cyan} {bar:30.cyan/dim} {pos}/{len} {elapsed} {prefix:.red}{wide_msg:.dim}",
+        );
+        let bar = ProgressBar::new(cases as u64)
+            .with_style(style.map_err(io::Error::other)?.progress_chars("━╸─"))
+            .with_finish(ProgressFinish::AndClear);
+        bar.enable_steady_tick(Duration::from_millis(100));
+        Ok(Self {
+            bar: Some(bar),
+            failed: 0,
+        })
+    }
+
+    pub fn note(&mut self, case: &CaseReport) {
+        let Some(bar) = &self.bar else { return };
         if case.status == CaseStatus::Fail {
-            failed += 1;
-            bar.set_prefix(format!("{failed} failed  "));
+            self.failed += 1;
+            bar.set_prefix(format!("{} failed  ", self.failed));
         }
         bar.set_message(visible(&case.id).into_owned());
         bar.inc(1);
-    });
-    bar.finish_and_clear();
-    Ok(report)
+    }
 }

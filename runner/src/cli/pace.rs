@@ -41,8 +41,10 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     suite
         .retime(args.poll_gap, args.settle, args.observe)
         .map_err(Error::usage)?;
-    let mut target = Target::default();
-    target.timeout = args.timeout;
+    let target = Target {
+        timeout: args.timeout,
+        ..Target::default()
+    };
     let options = Options {
         jobs: args.jobs.map(NonZero::get),
         ..args.output.options()

@@ -20,6 +20,9 @@ pub struct Args {
     /// Run only the cases whose id matches; `*` stands for anything
     #[arg(long = "case", value_name = "GLOB")]
     cases: Vec<String>,
+    /// Run the cases of this file, such as one that `explore` wrote, in place of the suite's
+    #[arg(long, value_name = "FILE", conflicts_with = "write_known")]
+    case_file: Option<PathBuf>,
     /// Run only the cases that failed, or could not be judged, in this JSON report
     #[arg(long, value_name = "REPORT")]
     failed: Option<PathBuf>,
@@ -40,6 +43,7 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     let only = args.failed.as_deref().map(failed_cases).transpose()?;
     let options = Options {
         cases: args.cases,
+        case_file: args.case_file,
         only,
         shard: args.shard,
         jobs: args.jobs.map(NonZero::get),

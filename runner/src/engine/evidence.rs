@@ -115,7 +115,9 @@ impl Session<'_> {
                     .collect(),
                 needed_by,
                 judged,
-                rerun: budget.map(|_| self.rerun_line()).unwrap_or_default(),
+                rerun: budget
+                    .map(|_| plan.rerun_line(["--case", &case.id], &self.secrets))
+                    .unwrap_or_default(),
                 steps,
                 backoff: self.tally.backoff.take(),
                 notes: self
@@ -126,21 +128,12 @@ impl Session<'_> {
                     .collect(),
                 ..CaseReport::default()
             },
+            journal: self
+                .runs
+                .pop()
+                .map(|ran| ran.observation.journal)
+                .unwrap_or_default(),
         }
-    }
-
-    fn rerun_line(&self) -> String {
-        let rerun = &self.plan.options.rerun;
-        let case = rerun
-            .after
-            .as_ref()
-            .map(|_| ["--case", self.case.id.as_str()]);
-        let before = rerun.before.iter().map(String::as_str);
-        let words = before
-            .chain(case.into_iter().flatten())
-            .chain(rerun.after.iter().flatten().map(String::as_str));
-        let words: Vec<String> = words.map(|word| self.secrets.hide(word)).collect();
-        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
     }
 
     fn message(&self, text: &str) -> String {

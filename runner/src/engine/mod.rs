@@ -22,10 +22,11 @@ use clivet_reports::{
     CaseReport, ClauseReport, FORMAT, KnownReport, Level, ProgramInfo, Report, Scope, SuiteInfo,
     Unbound, case_matches,
 };
-use clivet_suites::Binding;
+use clivet_suites::{Binding, Case};
 use serde_json::Value;
 
 pub(crate) use self::replay::{conclude_one_run, replay};
+pub(crate) use self::session::Attempt;
 use self::session::{Role, Session};
 use crate::exec::interrupt;
 use crate::exec::process::Run;
@@ -34,50 +35,88 @@ use crate::program;
 
 /// Runs the selected cases. `finished` hears of each as it ends, in no fixed order.
 pub fn run(plan: &Plan, finished: &mut dyn FnMut(&CaseReport)) -> Report {
-    let (started, began) = (jiff::Timestamp::now(), Instant::now());
-    // Before the run, which could change the files.
-    let digest = plan
-        .options
-        .saved
-        .then(|| program::digest_of_all(&plan.artifacts()).ok())
-        .flatten();
-    let proofs = proofs::Proofs::new(plan);
-    let cases = schedule::run_all(plan, &proofs, finished);
-    let (suite, contract) = (&plan.suite, &plan.suite.contract);
-    let mut report = Report {
-        format: FORMAT,
-        clivet: env!("CARGO_PKG_VERSION").into(),
-        suite: SuiteInfo {
-            name: contract.name.clone(),
-            revision: contract.revision,
-            digest: suite.digest.clone(),
-            builtin: suite.builtin,
-        },
-        program: ProgramInfo {
-            command: plan
-                .command
-                .iter()
-                .map(|word| plan.secrets.hide(&word.to_string_lossy()))
-                .collect(),
+    let bench = Bench::new(plan);
+    bench.report(schedule::run_all(plan, &bench.proofs, finished))
+}
+
+/// One run of a plan, for cases that need not be its suite's.
+pub(crate) struct Bench<'a> {
+    pub plan: &'a Plan,
+    proofs: proofs::Proofs<'a>,
+    started: jiff::Timestamp,
+    began: Instant,
+    digest: Option<String>,
+}
+
+impl<'a> Bench<'a> {
+    pub fn new(plan: &'a Plan) -> Self {
+        Self {
+            plan,
+            proofs: proofs::Proofs::new(plan),
+            started: jiff::Timestamp::now(),
+            began: Instant::now(),
+            // Before the run, which could change the files.
+            digest: plan
+                .options
+                .saved
+                .then(|| program::digest_of_all(&plan.artifacts()).ok())
+                .flatten(),
+        }
+    }
+
+    /// Makes one attempt at each case. Its number becomes the position in its report.
+    pub fn overlap(
+        &self,
+        cases: impl Iterator<Item = (usize, Case)>,
+        done: &mut dyn FnMut(Attempt),
+    ) {
+        schedule::overlap(self.plan, &self.proofs, cases, done);
+    }
+
+    pub fn report(&self, cases: Vec<CaseReport>) -> Report {
+        let Self {
+            plan,
+            proofs,
+            started,
+            began,
             digest,
-        },
-        started: format!("{started:.3}"),
-        duration_ms: began.elapsed().as_millis() as u64,
-        strict: plan.options.strict,
-        scope: Scope {
-            shard: plan.options.shard,
-            filtered: plan.filtered,
-            interrupted: interrupt::received().is_some(),
-        },
-        clauses: clauses(plan),
-        backoff: cases.iter().find_map(|case| case.backoff.clone()),
-        known: known(plan),
-        unbound: unbound(plan, &proofs),
-        cases,
-        ..Report::default()
-    };
-    report.conclude();
-    report
+        } = self;
+        let (suite, contract) = (&plan.suite, &plan.suite.contract);
+        let mut report = Report {
+            format: FORMAT,
+            clivet: env!("CARGO_PKG_VERSION").into(),
+            suite: SuiteInfo {
+                name: contract.name.clone(),
+                revision: contract.revision,
+                digest: suite.digest.clone(),
+                builtin: suite.builtin,
+            },
+            program: ProgramInfo {
+                command: plan
+                    .command
+                    .iter()
+                    .map(|word| plan.secrets.hide(&word.to_string_lossy()))
+                    .collect(),
+                digest: digest.clone(),
+            },
+            started: format!("{started:.3}"),
+            duration_ms: began.elapsed().as_millis() as u64,
+            strict: plan.options.strict,
+            scope: Scope {
+                shard: plan.options.shard,
+                filtered: plan.filtered,
+                interrupted: interrupt::received().is_some(),
+            },
+            clauses: clauses(plan),
+            backoff: cases.iter().find_map(|case| case.backoff.clone()),
+            known: known(plan),
+            unbound: unbound(plan, proofs),
+            cases,
+            ..Report::default()
+        };
+        report.conclude();
+        report
+    }
 }
 
 /// Runs the first step of the plan's first case, and judges nothing.

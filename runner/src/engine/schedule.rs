@@ -1,12 +1,14 @@
 //! Overlaps cases, then confirms by a run alone whatever a busy machine could have caused.
 
+use std::borrow::Borrow;
 use std::cmp::Reverse;
 use std::panic::{self, AssertUnwindSafe};
-use std::sync::mpsc;
+use std::sync::{Arc, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use clivet_reports::{CaseReport, CaseStatus};
+use clivet_suites::Case;
 
 use super::proofs::Proofs;
 use super::session::{Attempt, Session};
@@ -31,7 +33,7 @@ pub fn run_all(
         finished(&report);
         reports.push(report);
     };
-    overlap(plan, proofs, &order, &mut |attempt| {
+    overlap(plan, proofs, cases_at(plan, &order), &mut |attempt| {
         if attempt.needs_confirming && !plan.options.in_place {
             doubtful.push(attempt)
         } else {
@@ -48,7 +50,7 @@ pub fn run_all(
         };
         let mut firsts = doubtful.split_off(doubtful.len() - together);
         let positions: Vec<usize> = firsts.iter().map(|first| first.report.position).collect();
-        overlap(plan, proofs, &positions, &mut |second| {
+        overlap(plan, proofs, cases_at(plan, &positions), &mut |second| {
             let index = firsts
                 .iter()
                 .position(|first| first.report.position == second.report.position);
@@ -82,46 +84,56 @@ fn confirmed(first: Attempt, mut second: CaseReport) -> CaseReport {
     second
 }
 
-fn overlap(plan: &Plan, proofs: &Proofs, positions: &[usize], done: &mut dyn FnMut(Attempt)) {
-    let attempt = |rank: usize, slot: Slot| {
-        let session = Session::new(plan, &plan.suite.cases[positions[rank]], rank, Some(slot));
-        let attempt = panic::catch_unwind(AssertUnwindSafe(|| session.run_case(proofs)));
-        attempt.map_err(|_| Stop::Error("clivet itself panicked; please report this".into()))
+fn cases_at<'p>(plan: &'p Plan, positions: &[usize]) -> impl Iterator<Item = (usize, &'p Case)> {
+    positions
+        .iter()
+        .map(|&position| (position, &plan.suite.cases[position]))
+}
+
+/// Each case is taken only when it is about to start, with its position.
+pub fn overlap<C: Borrow<Case> + Send + Sync>(
+    plan: &Plan,
+    proofs: &Proofs,
+    cases: impl Iterator<Item = (usize, C)>,
+    done: &mut dyn FnMut(Attempt),
+) {
+    let stopped = |case: &C, stop| Session::new(plan, case.borrow(), 0, None).conclude(Err(stop));
+    let attempt = |case: &C, rank: usize, slot: Slot| {
+        let session = Session::new(plan, case.borrow(), rank, Some(slot));
+        panic::catch_unwind(AssertUnwindSafe(|| session.run_case(proofs))).unwrap_or_else(|_| {
+            stopped(
+                case,
+                Stop::Error("clivet itself panicked; please report this".into()),
+            )
+        })
     };
-    let mut deliver = |rank: usize, attempt: Result<Attempt, Stop>| {
-        let case = &plan.suite.cases[positions[rank]];
-        let mut attempt =
-            attempt.unwrap_or_else(|stop| Session::new(plan, case, rank, None).conclude(Err(stop)));
-        attempt.report.position = positions[rank];
+    let mut deliver = |(position, mut attempt): (usize, Attempt)| {
+        attempt.report.position = position;
         done(attempt);
     };
     let (sender, results) = mpsc::channel();
     thread::scope(|scope| {
-        for rank in 0..positions.len() {
+        for (rank, (position, case)) in cases.enumerate() {
             let seat = plan.seats.take();
-            results
-                .try_iter()
-                .for_each(|(rank, attempt)| deliver(rank, attempt));
+            results.try_iter().for_each(&mut deliver);
             if interrupt::received().is_some() {
-                deliver(rank, Err(Stop::interrupted()));
+                deliver((position, stopped(&case, Stop::interrupted())));
                 continue;
             }
             // A case gets its thread only once it has a core, so quick cases never pile threads up.
-            let (slot, sender, attempt) = (Slot::admit(rank), sender.clone(), &attempt);
-            match thread::Builder::new().spawn_scoped(scope, move || {
-                sender.send((rank, attempt(rank, slot))).ok();
+            let (slot, sender, attempt, case) =
+                (Slot::admit(rank), sender.clone(), &attempt, Arc::new(case));
+            let its_case = case.clone();
+            let spawned = thread::Builder::new().spawn_scoped(scope, move || {
+                sender.send((position, attempt(&its_case, rank, slot))).ok();
                 drop(seat);
-            }) {
-                Ok(_) => {}
-                Err(error) => deliver(
-                    rank,
-                    Err(Stop::Error(format!("no thread could be started: {error}"))),
-                ),
+            });
+            if let Err(error) = spawned {
+                let stop = Stop::Error(format!("no thread could be started: {error}"));
+                deliver((position, stopped(&case, stop)));
             }
         }
         drop(sender);
-        results
-            .iter()
-            .for_each(|(rank, attempt)| deliver(rank, attempt));
+        results.iter().for_each(deliver);
     });
 }

@@ -31,6 +31,8 @@ pub struct Attempt {
     pub needs_confirming: bool,
     /// When it failed for another reason too: the findings that no load explains.
     pub failed_regardless: Option<Vec<Finding>>,
+    /// What the device saw of the last step.
+    pub journal: Vec<clivet_simulator::Entry>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

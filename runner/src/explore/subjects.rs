@@ -1,0 +1,123 @@
+//! Chooses the commands to explore: those of the suite that succeed by talking to a healthy device.
+
+use clivet_reports::{CaseReport, CaseStatus};
+use clivet_simulator::{Script, Span};
+use clivet_suites::explore::Command;
+use clivet_suites::step::Exit;
+use clivet_suites::{Case, Form, LoadError, Source, placeholder};
+
+use super::mishaps::Traffic;
+use crate::engine::Bench;
+use crate::plan::Plan;
+
+const MOST_TRIED: usize = 96;
+/// More commands would leave each too few runs to meet a rare pair of faults.
+const MOST_EXPLORED: usize = 24;
+
+pub struct Subject {
+    pub command: Command,
+    /// The command, loaded, with no faults.
+    case: Case,
+    pub traffic: Traffic,
+    after_setup: bool,
+}
+
+/// Whether the program has a way to give up on a silent device within the time limit, or is expected to.
+pub fn may_be_silent(plan: &Plan) -> bool {
+    let contract = &plan.suite.contract;
+    let mut names = contract
+        .explore
+        .give_up
+        .iter()
+        .flat_map(|word| placeholder::names(word));
+    names.all(|name| !contract.binding.contains_key(name) || plan.bound(name).is_some())
+}
+
+/// The commands to explore, and the reports of those that did not work even on a healthy device.
+pub fn choose(bench: &Bench) -> Result<(Vec<Subject>, Vec<CaseReport>), LoadError> {
+    let plan = bench.plan;
+    let cases = plan
+        .selected
+        .iter()
+        .map(|&position| &plan.suite.cases[position]);
+    let runnable = cases.filter(|case| plan.unbound(case).is_empty());
+    let mut commands = Command::all_of(runnable, &plan.suite.contract, may_be_silent(plan))?;
+    commands.truncate(MOST_TRIED);
+    let healthy = |(index, command): (usize, &Command)| {
+        command.case_file(
+            &format!("explore/healthy/{index}"),
+            &Script::default(),
+            false,
+            None,
+        )
+    };
+    let text: String = commands.iter().enumerate().map(healthy).collect();
+    let loaded = plan.suite.cases_in(Source::new("explore", &text))?;
+    let must_succeed = |(case, command): (&Case, &Command)| {
+        let mut case = case.clone();
+        case.id = command.origin.clone();
+        case.step[0].control = true;
+        case.step[0].exit = Some(Form::Short(Exit::Name("success".into())));
+        case
+    };
+    let mut attempts = Vec::new();
+    bench.overlap(
+        loaded.iter().zip(&commands).map(must_succeed).enumerate(),
+        &mut |attempt| attempts.push(attempt),
+    );
+    attempts.sort_by_key(|attempt| attempt.report.position);
+    let (mut subjects, mut broken) = (Vec::new(), Vec::new());
+    for ((attempt, case), command) in attempts.into_iter().zip(loaded).zip(commands) {
+        let traffic = Traffic::of(&attempt.journal);
+        if !matches!(attempt.report.status, CaseStatus::Pass | CaseStatus::Warn) {
+            broken.push(attempt.report);
+        } else if !traffic.is_none() && subjects.len() < MOST_EXPLORED {
+            let after_setup = [&plan.suite.contract.setup, &plan.target.setup, &case.setup]
+                .iter()
+                .any(|steps| !steps.is_empty());
+            subjects.push(Subject {
+                command,
+                case,
+                traffic,
+                after_setup,
+            });
+        }
+    }
+    Ok((subjects, broken))
+}
+
+impl Subject {
+    pub fn case(&self, id: String, trouble: Script, timeout: Option<Span>) -> Case {
+        let mut case = Case {
+            id,
+            ..self.case.clone()
+        };
+        case.about = format!(
+            "The command of {}, with generated faults.",
+            self.command.origin
+        );
+        case.step[0].timeout = timeout;
+        let trouble = self.with_own_emits(trouble);
+        let device = if self.after_setup {
+            &mut case.step[0].value.sim
+        } else {
+            &mut case.sim
+        };
+        device.get_or_insert_default().merge(trouble);
+        case
+    }
+
+    pub fn case_file(&self, id: &str, trouble: Script, timeout: Option<Span>) -> String {
+        self.command
+            .case_file(id, &self.with_own_emits(trouble), self.after_setup, timeout)
+    }
+
+    /// A stream needs the events of its case, which a fault may now keep from reaching it.
+    fn with_own_emits(&self, mut trouble: Script) -> Script {
+        let own = self.case.sim.iter().flat_map(|script| &script.emit);
+        trouble
+            .emit
+            .extend(own.map(|emit| emit.clone().optional(true)));
+        trouble
+    }
+}

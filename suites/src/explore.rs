@@ -1,0 +1,177 @@
+//! The commands that `clivet explore` takes from a suite's cases, and the case files that it writes.
+
+use std::collections::{HashMap, HashSet};
+
+use clivet_simulator::{Script, Span};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use toml::{Table, Value};
+
+use crate::case::Case;
+use crate::contract::Contract;
+use crate::error::LoadError;
+use crate::matrix;
+use crate::source::Source;
+use crate::step::{Reader, Step, Values};
+
+/// What a command needs of its case and of its step. The rest judges, or is the case's own stimulus.
+const CASE_KEYS: [&str; 6] = ["needs", "if-bound", "with", "sim", "setup", "teardown"];
+const STEP_KEYS: [&str; 7] = ["run", "mode", "with", "env", "cwd", "files", "stdin"];
+
+/// What `clivet explore` cannot tell from the cases.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Explore {
+    /// The clause that a crash or a hang breaks. By default the first one of the command's mode.
+    pub clause: Option<String>,
+    /// Arguments that make the program give up on a silent device soon. While a binding in them is
+    /// unbound, the device is never silent.
+    pub give_up: Vec<String>,
+    /// Values for those arguments.
+    pub with: Values,
+}
+
+/// One run of the program in a mode, as a case with no assertions and no faults.
+#[derive(Clone, Debug)]
+pub struct Command {
+    /// The id of the case that it comes from.
+    pub origin: String,
+    pub mode: String,
+    case: Table,
+    step: Table,
+}
+
+impl Command {
+    /// The different commands of these cases that should succeed. Modes take turns, simplest first.
+    pub fn all_of<'c>(
+        cases: impl IntoIterator<Item = &'c Case>,
+        contract: &Contract,
+        gives_up: bool,
+    ) -> Result<Vec<Self>, LoadError> {
+        let (mut files, mut commands) = (HashMap::new(), Vec::new());
+        for case in cases {
+            if !files.contains_key(&case.source.name) {
+                files.insert(&case.source.name, tables_by_id(&case.source)?);
+            }
+            let written = &files[&case.source.name][&case.id];
+            let independent = case.step.iter().scan(true, |alone, step| {
+                let was_alone = *alone && step.sim.is_none();
+                *alone = was_alone && step.capture.is_empty() && !step.background;
+                was_alone.then_some(step)
+            });
+            for (index, step) in independent.enumerate() {
+                if let Some(mode) = step
+                    .mode
+                    .as_ref()
+                    .filter(|_| is_plain_success(step, contract))
+                {
+                    commands.push(Self::new(written, index, mode, contract, gives_up));
+                }
+            }
+        }
+        commands.sort_by_cached_key(|command| {
+            command.case.to_string().len() + command.step.to_string().len()
+        });
+        let mut seen = HashSet::new();
+        commands.retain(|command| seen.insert(format!("{}{}", command.case, command.step)));
+        let mut turns = HashMap::<String, usize>::new();
+        commands.sort_by_cached_key(|command| {
+            *turns
+                .entry(command.mode.clone())
+                .and_modify(|turn| *turn += 1)
+                .or_default()
+        });
+        Ok(commands)
+    }
+
+    fn new(written: &Value, index: usize, mode: &str, contract: &Contract, gives_up: bool) -> Self {
+        let kept = |table: &Value, keys: &[&str]| -> Table {
+            let member = |key: &&str| Some((key.to_string(), table.get(key)?.clone()));
+            keys.iter().filter_map(member).collect()
+        };
+        let (mut case, mut step) = (
+            kept(written, &CASE_KEYS),
+            kept(&written["step"][index], &STEP_KEYS),
+        );
+        table_at(&mut case, "sim").remove("fault");
+        let of_mode = contract.mode[mode]
+            .assertions()
+            .find_map(|assertion| assertion.clause.clone());
+        let clause = contract.explore.clause.clone().or(of_mode);
+        case.insert(
+            "clause".into(),
+            clause.map_or(written["clause"].clone(), Value::from),
+        );
+        if gives_up && !contract.explore.give_up.is_empty() {
+            let words: Vec<Value> = contract
+                .explore
+                .give_up
+                .iter()
+                .map(|word| word.as_str().into())
+                .collect();
+            if let Value::Array(run) = step.entry("run").or_insert(Value::Array(Vec::new()))
+                && !run.windows(words.len()).any(|part| part == words)
+            {
+                run.extend(words);
+            }
+            table_at(&mut step, "with")
+                .extend(Table::try_from(&contract.explore.with).unwrap_or_default());
+        }
+        Self {
+            origin: written["id"].as_str().unwrap_or_default().to_owned(),
+            mode: mode.to_owned(),
+            case,
+            step,
+        }
+    }
+
+    /// The text of a case file in which the command meets `trouble`. With `after_setup` that starts
+    /// only with the step, so that set-up steps run undisturbed.
+    pub fn case_file(
+        &self,
+        id: &str,
+        trouble: &Script,
+        after_setup: bool,
+        timeout: Option<Span>,
+    ) -> String {
+        let mut case = Table::from_iter([("id".to_owned(), id.into())]);
+        case.extend(self.case.clone());
+        let mut step = self.step.clone();
+        step.extend(timeout.map(|limit| ("timeout".to_owned(), limit.to_string().into())));
+        let lists = Table::try_from(trouble).unwrap_or_default();
+        table_at(if after_setup { &mut step } else { &mut case }, "sim").extend(lists);
+        case.insert("step".into(), vec![step].into());
+        Table::from_iter([("case".to_owned(), vec![case].into())]).to_string()
+    }
+}
+
+fn table_at<'t>(table: &'t mut Table, key: &str) -> &'t mut Table {
+    let entry = table.entry(key).or_insert(Table::new().into());
+    entry
+        .as_table_mut()
+        .expect("the loader has read this key as a table")
+}
+
+fn tables_by_id(source: &Source) -> Result<HashMap<String, Value>, LoadError> {
+    let mut tree = source.tree()?;
+    matrix::expand(&mut tree, source)?;
+    let cases = source
+        .convert::<HashMap<String, Vec<Value>>>(tree)?
+        .into_values()
+        .flatten();
+    Ok(cases
+        .filter_map(|case| Some((case.get("id")?.as_str()?.to_owned(), case)))
+        .collect())
+}
+
+/// The program runs to its end on ordinary pipes, and may succeed.
+fn is_plain_success(step: &Step, contract: &Contract) -> bool {
+    let may_succeed = step.exit.as_ref().is_none_or(|exits| {
+        let mut codes = exits
+            .iter()
+            .flat_map(|exit| contract.codes(exit).unwrap_or_default());
+        codes.any(|code| contract.is_success(code))
+    });
+    let is_disturbed = step.signal.is_some() || step.tty.is_some() || step.reader != Reader::Prompt;
+    may_succeed && !is_disturbed && step.program.is_none() && !step.background
+}
