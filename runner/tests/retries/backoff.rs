@@ -1,0 +1,176 @@
+use clivet::reports::{Backoff, CaseStatus, Shape};
+
+use crate::client;
+use crate::support::{Folder, Outcome, case, rules};
+
+fn retrier(flags: &str, behaviour: &str) -> String {
+    format!(
+        "clivet {flags} --json -- python3 {} {{sim.address}} {behaviour}",
+        client("retrier")
+    )
+}
+
+fn backoff(flags: &str, behaviour: &str) -> Outcome {
+    Folder::new().shell(&retrier(&format!("backoff {flags}"), behaviour))
+}
+
+fn curve(outcome: &Outcome) -> Backoff {
+    outcome.report().backoff.unwrap()
+}
+
+#[track_caller]
+fn fails_with(outcome: Outcome, rule: &str) -> Outcome {
+    let outcome = outcome.exits(1);
+    assert_eq!(rules(case(&outcome.report(), "backoff")), [rule]);
+    outcome
+}
+
+#[test]
+fn each_shape_is_named() {
+    for (shape, behaviour, attempts) in [
+        (Shape::Exponential, "exponential 200 4", 5),
+        (Shape::Linear, "linear 250 5", 6),
+        (Shape::Constant, "constant 400 4", 5),
+        (Shape::None, "constant 400 0", 1),
+    ] {
+        let curve = curve(&backoff(&format!("--expect {shape}"), behaviour).exits(0));
+        assert_eq!((curve.shape, curve.attempts), (shape, attempts));
+    }
+}
+
+#[test]
+fn another_shape_fails_once_a_second_run_confirms_it() {
+    let outcome = fails_with(
+        backoff("--expect exponential", "constant 400 3"),
+        "backoff-shape",
+    );
+    assert!(outcome.report().cases[0].first_attempt.is_some());
+    fails_with(backoff("--expect none", "constant 100 1"), "backoff-shape");
+    fails_with(
+        backoff("--expect exponential", "constant 100 0"),
+        "backoff-shape",
+    );
+}
+
+#[test]
+fn too_few_gaps_are_inconclusive_only_when_a_shape_is_expected() {
+    backoff("--expect exponential", "exponential 100 1").exits(3);
+    assert_eq!(
+        curve(&backoff("", "exponential 100 1").exits(0)).shape,
+        Shape::Undetermined
+    );
+}
+
+#[test]
+fn jitter_brings_more_trials() {
+    let curve = curve(&backoff("--expect exponential", "jittered 150 5 lock").exits(0));
+    assert!(
+        curve.trials_ms.len() >= 32 && curve.jitter > Some(0.1),
+        "{curve:?}"
+    );
+}
+
+#[test]
+fn probes_and_parallel_connections_are_not_retries() {
+    for habit in ["probe", "parallel"] {
+        let flags = "--expect exponential --min-gap 200ms --max-attempts 5";
+        backoff(flags, &format!("exponential 250 4 {habit}")).exits(0);
+    }
+}
+
+#[test]
+fn a_storm_fails_unasked() {
+    let outcome = fails_with(backoff("--observe 2s", "constant 0 1000000"), "retry-storm");
+    assert!(curve(&outcome).endless);
+}
+
+#[test]
+fn each_bound_fails_when_broken() {
+    backoff("--min-gap 500ms", "exponential 1000 1").exits(0);
+    fails_with(backoff("--min-gap 500ms", "exponential 10 5"), "min-gap");
+    fails_with(backoff("--min-gap 500ms", "collapsing 1000 2"), "min-gap");
+    fails_with(
+        backoff("--max-attempts 2", "constant 100 2"),
+        "max-attempts",
+    );
+    fails_with(backoff("--within 300ms", "constant 400 2"), "too-slow");
+}
+
+#[test]
+fn a_client_that_never_stops_is_ended() {
+    assert!(curve(&backoff("--observe 2s", "constant 300 1000000").exits(0)).endless);
+    backoff("--observe 1s --max-attempts 50", "constant 300 1000000").exits(3);
+    assert_eq!(
+        curve(&backoff("--observe 1s", "constant 60000 1")).shape,
+        Shape::Undetermined
+    );
+}
+
+#[test]
+fn retry_after_is_judged_in_a_run_of_its_own() {
+    backoff("--retry-after 1s", "constant 100 1 obeys").exits(0);
+    let report = backoff("--retry-after 1s", "constant 100 1")
+        .exits(1)
+        .report();
+    assert_eq!(case(&report, "backoff").status, CaseStatus::Pass);
+    assert_eq!(rules(case(&report, "retry-after")), ["retry-after"]);
+}
+
+#[test]
+fn a_client_that_never_reaches_the_device_is_inconclusive() {
+    let folder = Folder::new();
+    let outcome = folder.shell("clivet backoff --json --expect none -- true {sim.url}");
+    assert_eq!(outcome.exits(3).report().backoff, None);
+    assert!(
+        folder
+            .shell("clivet backoff -- true")
+            .exits(2)
+            .stderr
+            .contains("{sim.url}")
+    );
+}
+
+#[test]
+fn trials_keep_to_the_number_of_jobs_and_of_open_files() {
+    let folder = Folder::new();
+    let lock = folder.path("lock");
+    let alone = format!(
+        "mkdir {0} && python3 {1} {{sim.address}} constant 50 0; rmdir {0}",
+        lock.display(),
+        client("retrier")
+    );
+    folder
+        .shell(&format!("clivet backoff --jobs 1 -- sh -c '{alone}'"))
+        .exits(0);
+    folder
+        .shell(&format!(
+            "ulimit -n 64; {}",
+            retrier("backoff", "jittered 100 2")
+        ))
+        .exits(0);
+}
+
+#[test]
+fn a_suite_may_accept_growth_and_require_an_end() {
+    let folder = Folder::new();
+    folder.write(
+        "s/contract.toml",
+        "format = 1\nname = 's'\nrevision = 1\nclause.A = { level = 'must', text = 'Backs off.' }",
+    );
+    folder.write(
+        "s/cases/a.toml",
+        "[[case]]\nid = 'a'\nclause = 'A'\nsim.fault = [{ on = 'http', status = 429 }]\n[[case.step]]\n\
+         backoff = { expect = 'exponential', accept-growth = true, finite = true, observe = '4s' }",
+    );
+    let judge = |behaviour| folder.shell(&retrier("run --suite s", behaviour));
+    assert!(
+        judge("early-cap 300 3")
+            .exits(0)
+            .stdout
+            .contains("clearly grow")
+    );
+    assert_eq!(
+        rules(&judge("exponential 200 99").exits(1).report().cases[0]),
+        ["endless-retry"]
+    );
+}
