@@ -128,9 +128,15 @@ impl Simulator {
 
     /// Replaces the keys that `script` gives. The device's state survives.
     pub fn change(&self, script: Script) -> Result<(), Error> {
-        let (listen, unix) = (script.listen, script.unix.clone());
         self.hub.device().change(script).map_err(Error::Script)?;
-        self.doors.change(listen, unix)
+        self.doors.follow_script()
+    }
+
+    /// Replaces the whole script, so the keys that `script` lacks return to their defaults.
+    /// The device's state survives.
+    pub fn replace(&self, script: Script) -> Result<(), Error> {
+        self.hub.device().replace(script).map_err(Error::Script)?;
+        self.doors.follow_script()
     }
 
     /// Sends a notification now. Null params are left out.

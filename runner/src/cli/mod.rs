@@ -19,6 +19,7 @@ mod reference;
 mod report;
 mod run;
 mod schema;
+mod sim;
 mod verify;
 mod write_known;
 
@@ -57,6 +58,8 @@ enum Command {
     Pace(pace::Args),
     /// Try generated device faults, and shrink a failure to a case file
     Explore(explore::Args),
+    /// Run the simulated Zaparoo Core alone, to develop a client against
+    Sim(sim::Args),
     /// Write a clivet.toml for a program, or start a contract of your own
     Init(init::Args),
     /// List the suites, or one suite's cases, clauses and bindings
@@ -163,6 +166,7 @@ fn dispatch(command: Command) -> Result<Exit, Error> {
         Command::Backoff(args) => backoff::run(args),
         Command::Pace(args) => pace::run(args),
         Command::Explore(args) => explore::run(args),
+        Command::Sim(args) => sim::run(args),
         Command::Init(args) => init::run(args),
         Command::Schema(args) => schema::run(args),
         Command::List(args) => list::run(args),

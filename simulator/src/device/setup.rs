@@ -116,6 +116,28 @@ impl Device {
         Ok(())
     }
 
+    /// Swaps in a whole script. A key that has not changed does not reset the state it once set.
+    pub fn replace(&mut self, script: Script) -> Result<(), String> {
+        fn changed<T: Clone + Default + PartialEq>(old: &Option<T>, new: &Option<T>) -> Option<T> {
+            (old != new).then(|| new.clone().unwrap_or_default())
+        }
+        let old = &self.script;
+        self.change(Script {
+            encryption: changed(&old.encryption, &script.encryption),
+            allowed_ips: changed(&old.allowed_ips, &script.allowed_ips),
+            allow_run: changed(&old.allow_run, &script.allow_run),
+            library: changed(&old.library, &script.library),
+            seed: changed(&old.seed, &script.seed),
+            reader: changed(&old.reader, &script.reader),
+            pin: script.pin.clone().filter(|_| old.pin != script.pin),
+            pin_role: script.pin_role.or(Some(Role::Admin)),
+            cleared: vec!["fault", "emit", "route"],
+            ..script.clone()
+        })?;
+        self.script = script;
+        Ok(())
+    }
+
     /// Applies the keys that set a state which clients can change too.
     fn adopt_state(&mut self, change: &Script) {
         if let Some(encryption) = change.encryption {

@@ -89,8 +89,6 @@ impl Drop for Door {
 
 #[derive(Default)]
 struct Sockets {
-    listen: Option<bool>,
-    unix_path: Option<String>,
     closed: Option<Port>,
     tcp: Option<Door>,
     unix: Option<Door>,
@@ -120,14 +118,16 @@ impl Doors {
         doors
     }
 
-    pub fn change(&self, listen: Option<bool>, unix: Option<String>) -> Result<(), Error> {
+    /// Opens and closes sockets as the script's `listen` and `unix` say.
+    pub fn follow_script(&self) -> Result<(), Error> {
         let _runtime = self.hub.runtime.enter();
         let sockets = &mut *lock(&self.sockets);
-        sockets.listen = listen.or(sockets.listen);
-        if unix.is_some() && unix != sockets.unix_path {
-            (sockets.unix, sockets.unix_path) = (None, unix);
-        }
-        if sockets.listen == Some(false) {
+        let (listen, unix) = {
+            let script = &self.hub.device().script;
+            (script.listen, script.unix.clone())
+        };
+        sockets.unix.take_if(|door| door.path != unix);
+        if listen == Some(false) {
             sockets.unix = None;
             if sockets.tcp.take().is_some() {
                 self.hub.device().audience.hang_up(Hangup::Close);
@@ -141,7 +141,7 @@ impl Doors {
         if let Some(port) = sockets.closed.take() {
             sockets.tcp = Some(Door::open(port.socket, None).map_err(refusal(self.address))?);
         }
-        if let (None, Some(path)) = (&sockets.unix, &sockets.unix_path) {
+        if let (None, Some(path)) = (&sockets.unix, &unix) {
             sockets.unix = Some(Door::unix(path).map_err(refusal(path))?);
         }
         Ok(())
