@@ -194,6 +194,8 @@ fn spawn_floor(isolated: bool) -> Result<f64> {
         if let Some(folder) = &folder {
             echo.current_dir(folder).process_group(0);
             echo.env_clear().env("HOME", folder.path());
+            // As under clivet, so that the program does the same work.
+            echo.env("LANG", "C.UTF-8");
         }
         let right = echo.output()?.stdout.trim_ascii() == ANSWER.as_bytes();
         right

@@ -68,6 +68,13 @@ pub struct Flaw {
     pub marked: Range<usize>,
 }
 
+impl Flaw {
+    /// Marks the line of a text from `offset` on.
+    pub fn at(bytes: &[u8], offset: usize, rule: &'static str, message: &str) -> Self {
+        window::Window::of(bytes).flaw(rule, message.into(), offset, offset..bytes.len())
+    }
+}
+
 /// Reads one stream. Where its chunks are cut makes no difference to the reading.
 pub struct Reader {
     framer: Framer,

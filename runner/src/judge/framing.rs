@@ -190,7 +190,7 @@ fn read(test: &StreamTest, stream: &Stream) -> Result<Outcome, Unjudged> {
             })
         }
         Some(Framing::Empty) => Ok(Outcome {
-            flaws: vec![flaw_at(
+            flaws: vec![Flaw::at(
                 &stream.head,
                 0,
                 "not-empty",
@@ -254,19 +254,19 @@ fn embedded(test: &StreamTest, bytes: &[u8]) -> Result<Outcome, Unjudged> {
         objects.retain(is_result);
     }
     let flaw = match &objects[..] {
-        [] if bytes.is_empty() => flaw_at(
+        [] if bytes.is_empty() => Flaw::at(
             bytes,
             0,
             "no-output",
             "it is empty, and a JSON object is due",
         ),
-        [] => flaw_at(
+        [] => Flaw::at(
             bytes,
             0,
             "no-object",
             "no JSON object stands on lines of its own",
         ),
-        [_, second, ..] => flaw_at(
+        [_, second, ..] => Flaw::at(
             bytes,
             second.start,
             "extra-document",
@@ -322,7 +322,7 @@ fn layout_flaw(
         }
         _ => return Ok(None),
     };
-    Ok(Some(flaw_at(bytes, start, "layout", message)))
+    Ok(Some(Flaw::at(bytes, start, "layout", message)))
 }
 
 fn newline_flaw(stream: &Stream) -> Option<Flaw> {
@@ -332,7 +332,7 @@ fn newline_flaw(stream: &Stream) -> Option<Flaw> {
     } else {
         &stream.tail
     };
-    let flaw = flaw_at(
+    let flaw = Flaw::at(
         end,
         end.len(),
         "final-newline",
@@ -343,23 +343,4 @@ fn newline_flaw(stream: &Stream) -> Option<Flaw> {
         line: stream.line_feeds + 1,
         ..flaw
     })
-}
-
-/// Marks the rest of the line from `offset`.
-fn flaw_at(bytes: &[u8], offset: usize, rule: &'static str, message: &str) -> Flaw {
-    const REACH: usize = 1024;
-    let start = memchr::memrchr(b'\n', &bytes[..offset])
-        .map_or(0, |at| at + 1)
-        .max(offset.saturating_sub(REACH));
-    let end = memchr::memchr(b'\n', &bytes[offset..])
-        .map_or(bytes.len(), |at| offset + at)
-        .min(offset + REACH);
-    Flaw {
-        rule,
-        message: message.to_owned(),
-        offset: offset as u64,
-        line: memchr::memchr_iter(b'\n', &bytes[..offset]).count() as u64 + 1,
-        context: bytes[start..end].to_vec(),
-        marked: offset - start..end - start,
-    }
 }
