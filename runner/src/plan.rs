@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::{env, io};
 
 use clivet_reports::{Shard, case_matches};
-use clivet_suites::{Case, LoadError, Source, Suite, Target, unknown};
+use clivet_suites::{Case, LoadError, Proof, Source, Suite, Target, unknown};
 use serde_json::Value;
 
 use crate::engine::redact::Secrets;
@@ -81,6 +82,8 @@ pub struct Plan {
     pub(crate) seats: Seats,
     /// Those that the target's own set-up and teardown name.
     target_bindings: BTreeSet<String>,
+    /// For each binding, how many of its guesses have failed their proof.
+    guesses_tried: BTreeMap<String, AtomicUsize>,
     /// Positions in the suite.
     pub selected: Vec<usize>,
     pub(crate) filtered: bool,
@@ -142,6 +145,7 @@ impl Plan {
             },
             secrets: Secrets::of(&target, &options, &command),
             seats: Seats::new(options.jobs),
+            guesses_tried: suite.contract.binding.keys().map(|name| (name.clone(), 0.into())).collect(),
             suite,
             target,
             options,
@@ -157,8 +161,9 @@ impl Plan {
     pub fn bound(&self, name: &str) -> Option<(&Value, Origin)> {
         let declared = self.suite.contract.binding.get(name)?;
         let default = || {
+            let wrong = self.guesses_tried[name].load(Ordering::SeqCst);
             Some((
-                declared.default.as_ref()?,
+                declared.default.iter().chain(&declared.fallbacks).nth(wrong)?,
                 if declared.guess {
                     Origin::Guess
                 } else {
@@ -171,6 +176,21 @@ impl Plan {
             .get(name)
             .map(|value| (&value.value, Origin::Target))
             .or_else(default)
+    }
+
+    /// Moves on to a binding's next fallback, if the target leaves it open and there is one.
+    pub(crate) fn guess_again(&self, name: &str) -> bool {
+        let fallbacks = self.suite.contract.binding[name].fallbacks.len();
+        let next = |wrong| (wrong < fallbacks).then_some(wrong + 1);
+        !self.target.bind.contains_key(name)
+            && self.guesses_tried[name].fetch_update(Ordering::SeqCst, Ordering::SeqCst, next).is_ok()
+    }
+
+    /// The proof that a binding's present value is put to.
+    pub(crate) fn proof_of(&self, name: &str) -> Option<&Proof> {
+        let proof = self.suite.contract.binding[name].proof.as_ref()?;
+        let (_, origin) = self.bound(name)?;
+        (!proof.guess_only || origin == Origin::Guess).then_some(proof)
     }
 
     /// The bindings that a case uses, in the contract's order.
@@ -195,10 +215,8 @@ impl Plan {
             .filter(required)
             .collect();
         let declared = self.suite.contract.bindings();
-        for (name, binding) in declared.iter().rev() {
-            if let Some(proof) = binding
-                .proof
-                .as_ref()
+        for (name, _) in declared.iter().rev() {
+            if let Some(proof) = self.proof_of(name)
                 .filter(|_| needed.contains(name.as_str()))
             {
                 needed.extend(

@@ -18,6 +18,8 @@ pub struct Arguments {
     pub args: Vec<String>,
     pub env: BTreeMap<String, String>,
     pub stdin: Option<String>,
+    /// The arguments go first, right after the target's command.
+    pub ahead: bool,
 }
 
 impl Arguments {
@@ -28,7 +30,7 @@ impl Arguments {
                 ..Self::default()
             }),
             Value::Object(table) => {
-                let keys = ["args", "env", "stdin"];
+                let keys = ["args", "env", "stdin", "ahead"];
                 if let Some(key) = table.keys().find(|key| !keys.contains(&key.as_str())) {
                     return Err(unknown("key", key, keys));
                 }
@@ -36,7 +38,7 @@ impl Arguments {
             }
             _ => {
                 return Err(
-                    "it takes a list of arguments, or a table of `args`, `env` and `stdin`".into(),
+                    "it takes a list of arguments, or a table of `args`, `env`, `stdin` and `ahead`".into(),
                 );
             }
         };

@@ -127,6 +127,8 @@ pub struct Binding {
     pub default: Option<Value>,
     /// The default is not in the contract. If its proof fails, cases are skipped and not inconclusive.
     pub guess: bool,
+    /// Further guesses. The first whose proof holds takes the place of a default whose proof does not.
+    pub fallbacks: Vec<Value>,
     /// Shown in reports and by `clivet init`.
     pub example: Option<Value>,
     /// For `clivet init`: likely values, each offered when the program's help has all of its words.
@@ -141,7 +143,7 @@ pub struct Binding {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum BindingKind {
-    /// A list of arguments, or a table of `args`, `env` and `stdin`.
+    /// A list of arguments, or a table of `args`, `env`, `stdin` and `ahead`.
     #[default]
     Args,
     /// A JSONPath.
@@ -196,6 +198,15 @@ impl Contract {
             }
         }
         Ok(())
+    }
+
+    /// The binding that a placeholder names: itself, or a `value` of which it is a dotted member.
+    pub fn binding_of(&self, placeholder: &str) -> Option<(&String, &At<Binding>)> {
+        self.binding.get_key_value(placeholder).or_else(|| {
+            let (name, _) = placeholder.split_once('.')?;
+            let found = self.binding.get_key_value(name);
+            found.filter(|(_, binding)| binding.kind == BindingKind::Value)
+        })
     }
 
     /// Whether a clause counts towards this suite's verdict.

@@ -13,6 +13,7 @@ mod matrix;
 pub mod observation;
 mod one_run;
 pub mod pacing;
+pub mod paging;
 pub mod placeholder;
 mod rules;
 mod schema;

@@ -12,6 +12,7 @@ use crate::assertion::Assertion;
 use crate::backoff::Backoff;
 use crate::forms::{Form, List};
 use crate::pacing::Pacing;
+use crate::paging::Paging;
 use crate::source::At;
 
 /// Values for placeholders. A nested table gives dotted names.
@@ -74,6 +75,7 @@ pub struct Step {
     pub live: Option<Live>,
     pub backoff: Option<Backoff>,
     pub pacing: Option<Pacing>,
+    pub paging: Option<Paging>,
 }
 
 impl Step {
@@ -119,6 +121,7 @@ impl Step {
                     .iter()
                     .flat_map(|pacing| pacing.clauses.values()),
             )
+            .chain(self.paging.iter().flat_map(|paging| &paging.clause))
     }
 
     /// The texts of its named checks that may hold placeholders.

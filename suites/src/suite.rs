@@ -237,10 +237,16 @@ fn check_binding(
     for value in binding
         .default
         .iter()
+        .chain(&binding.fallbacks)
         .chain(&binding.example)
         .chain(&binding.candidates)
     {
         bound::check(contract, name, value).map_err(|message| validator.refuse(name, message))?;
+    }
+    let is_proven_guess = binding.guess && binding.default.is_some() && binding.proof.is_some();
+    if !binding.fallbacks.is_empty() && !is_proven_guess {
+        let message = "`fallbacks` need a `default`, `guess = true` and a `proof`";
+        return Err(validator.refuse("fallbacks", message));
     }
     if let Some(proof) = &binding.proof {
         proof

@@ -137,8 +137,8 @@ impl<'a> Validator<'a> {
 
     pub fn text(&mut self, text: &str) -> Checked {
         for name in placeholder::names(text) {
-            if let Some(binding) = self.contract.binding.get(name) {
-                self.bindings.insert(name.to_owned());
+            if let Some((whole, binding)) = self.contract.binding_of(name) {
+                self.bindings.insert(whole.clone());
                 if let Some(value) = binding
                     .values
                     .iter()
@@ -261,12 +261,15 @@ impl<'a> Validator<'a> {
                 .flat_map(|assertion| texts_of(assertion));
             let named = texts
                 .flat_map(placeholder::names)
-                .filter(|name| self.contract.binding.contains_key(*name));
-            self.bindings.extend(named.map(str::to_owned));
+                .filter_map(|name| self.contract.binding_of(name));
+            self.bindings.extend(named.map(|(name, _)| name.clone()));
         }
         step.assertions()
             .try_for_each(|assertion| self.assertion(assertion))?;
         self.offset = step.offset;
+        if let Some(paging) = &step.paging {
+            paging.validate(step, self)?;
+        }
         self.values = outside;
         self.steps.extend(step.name.clone());
         self.declare(step.capture.keys().cloned())

@@ -186,17 +186,20 @@ impl Session<'_> {
             launch.argv.push(self.scope.text(word)?.into());
             return Ok(());
         };
-        let binding = self
-            .plan
-            .suite
-            .contract
-            .binding
-            .get(name)
-            .filter(|binding| binding.kind == BindingKind::Args);
-        if let Some(bound) = binding.and_then(|_| self.scope.bound(name)) {
-            let Arguments { args, env, stdin } = Arguments::read(bound).map_err(Stop::Error)?;
+        let binding = self.plan.suite.contract.binding.get(name);
+        let bound = self.scope.bound(name).filter(|bound| match binding {
+            Some(binding) => binding.kind == BindingKind::Args,
+            None => Arguments::read(bound).is_ok(),
+        });
+        if let Some(bound) = bound {
+            let Arguments { args, env, stdin, ahead } = Arguments::read(bound).map_err(Stop::Error)?;
+            let end = launch.argv.len();
             args.iter()
                 .try_for_each(|word| self.add_word(word, launch))?;
+            if ahead {
+                let first = self.plan.command.len().min(end);
+                launch.argv[first..].rotate_left(end - first);
+            }
             for (name, value) in env {
                 launch
                     .env

@@ -6,6 +6,7 @@ mod evidence;
 mod fields;
 mod launch;
 mod paced;
+mod paging;
 mod proofs;
 pub(crate) mod redact;
 mod replay;
@@ -148,7 +149,8 @@ pub(crate) fn proves(plan: &Plan, binding: &str) -> bool {
             .filter(|other| !proof.if_bound.contains(other))
     });
     needed.all(|other| plan.bound(other).is_some())
-        && proofs::Proofs::new(plan).is_usable(binding, false).is_ok()
+        // Its value is a guess even though it is in the target, so a `guess-only` proof runs too.
+        && proof.is_none_or(|proof| proofs::Proofs::new(plan).prove(binding, proof).is_ok())
 }
 
 /// Whether each case of the suite is sure to be skipped. Of the program, only the guessed bindings are tried.

@@ -28,15 +28,12 @@ impl<'a> Proofs<'a> {
             .suite
             .contract
             .binding
-            .iter()
-            .filter(|(name, binding)| match (&binding.proof, plan.bound(name)) {
-                (Some(proof), Some((_, origin))) => !proof.guess_only || origin == Origin::Guess,
-                _ => false,
-            });
+            .keys()
+            .filter(|name| plan.proof_of(name).is_some());
         Self {
             plan,
             outcomes: provable
-                .map(|(name, _)| (name.as_str(), OnceLock::new()))
+                .map(|name| (name.as_str(), OnceLock::new()))
                 .collect(),
         }
     }
@@ -71,14 +68,13 @@ impl<'a> Proofs<'a> {
 
     /// Runs the proof, or waits for the case that is running it.
     pub fn require(&self, name: &str) -> Result<(), Unproven> {
-        let proof = self.plan.suite.contract.binding[name].proof.as_ref();
-        match self.outcomes.get(name).zip(proof) {
+        match self.outcomes.get(name).zip(self.plan.proof_of(name)) {
             Some((outcome, proof)) => outcome.get_or_init(|| self.prove(name, proof)).clone(),
             None => Ok(()),
         }
     }
 
-    fn prove(&self, name: &str, proof: &Proof) -> Result<(), Unproven> {
+    pub fn prove(&self, name: &str, proof: &Proof) -> Result<(), Unproven> {
         let contract = &self.plan.suite.contract;
         // Resting only on bindings that are declared earlier rules out a cycle.
         let earlier = contract
@@ -98,9 +94,19 @@ impl<'a> Proofs<'a> {
             source: contract.source.clone(),
             ..Case::default()
         };
+        let outcome = self.try_out(name, &case, &wrong_guesses);
+        while outcome.is_err() && self.plan.guess_again(name) {
+            if self.try_out(name, &case, &wrong_guesses).is_ok() {
+                return Ok(());
+            }
+        }
+        outcome
+    }
+
+    fn try_out(&self, name: &str, case: &Case, wrong_guesses: &[String]) -> Result<(), Unproven> {
         let attempt = || {
-            let mut session = Session::new(self.plan, &case, 0, None);
-            session.scope.wrong_guesses.clone_from(&wrong_guesses);
+            let mut session = Session::new(self.plan, case, 0, None);
+            session.scope.wrong_guesses = wrong_guesses.to_vec();
             session.run()
         };
         let first = attempt();

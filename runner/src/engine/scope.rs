@@ -136,18 +136,24 @@ impl<'a> Scope<'a> {
         })
     }
 
+    /// A binding or a member of one, as it is written.
     pub fn bound(&self, name: &str) -> Option<&'a Value> {
-        let (value, _) = self.plan.bound(name)?;
-        (!self.wrong_guesses.iter().any(|wrong| wrong == name)).then_some(value)
+        let (binding, _) = self.plan.suite.contract.binding_of(name)?;
+        let (whole, _) = self.plan.bound(binding)?;
+        let member = whole.pointer(&name[binding.len()..].replace('.', "/"));
+        member.filter(|_| !self.wrong_guesses.contains(binding))
     }
 
     /// A binding that a case can do without stands for an empty list.
     pub fn lookup(&self, name: &str) -> Result<Value, Stop> {
         if let Some(value) = self.values.get(name) {
             Ok(value.clone())
-        } else if self.plan.suite.contract.binding.contains_key(name) {
-            self.bound(name)
-                .map_or(Ok(Value::Array(Vec::new())), |value| self.value(value))
+        } else if let Some((binding, _)) = self.plan.suite.contract.binding_of(name) {
+            match self.bound(name) {
+                Some(value) => self.value(value),
+                None if binding == name => Ok(Value::Array(Vec::new())),
+                None => Err(Stop::Skip(format!("bind `{name}`"))),
+            }
         } else if let Some(builtin) = Builtin::named(name) {
             self.builtin(name, builtin).map(Value::String)
         } else {

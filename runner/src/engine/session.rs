@@ -266,7 +266,9 @@ impl<'a> Session<'a> {
                 return session.run_paced(placed, pacing);
             }
             let observation = session.observe(placed, &mut |_, _| false)?;
-            session.assess(placed, observation)
+            session.assess(placed, observation)?;
+            let paging = placed.step.paging.as_ref();
+            paging.map_or(Ok(()), |paging| session.follow_pages(placed, paging))
         })
     }
 

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use clivet_suites::assertion::{SelectTest, Selection, Stream};
 use clivet_suites::observation::{MEMBERS, leading_names};
+use clivet_suites::paging::Paging;
 use clivet_suites::{Contract, Step};
 use serde_json::{Map, Value, json};
 
@@ -29,6 +30,8 @@ impl Wanted {
                 .chain(of_mode)
                 .flat_map(|assertion| assertion.first_paths())
                 .for_each(|path| wanted.add(path));
+            let paged = step.paging.iter().flat_map(Paging::selections);
+            paged.for_each(|paths| wanted.add(&paths[0]));
             step.capture
                 .values()
                 .for_each(|capture| wanted.add(&capture.long().select[0]));

@@ -127,6 +127,9 @@ struct Watched<'a> {
     last_output: Instant,
     stdin: Option<OwnedFd>,
     unwritten: Vec<u8>,
+    /// Text for a terminal that no prompt has asked for yet.
+    untyped: Vec<u8>,
+    last_typed: Instant,
     outputs: [(Option<OwnedFd>, Capture); 2],
     /// A stalled reader leaves stdout alone until then.
     stalled_until: Option<Instant>,
@@ -144,9 +147,11 @@ impl<'a> Watched<'a> {
             Input::Text { bytes, stay_open } => (bytes.clone(), *stay_open),
             Input::Empty | Input::Inherited => (Vec::new(), false),
         };
+        let is_typed = launch.terminal[0] && !unwritten.is_empty();
         if launch.terminal[0] && !stay_open {
             unwritten.extend([END_OF_INPUT; 2]);
         }
+        let untyped = unwritten.split_off(if is_typed { 0 } else { unwritten.len() });
         Self {
             launch,
             child,
@@ -155,6 +160,8 @@ impl<'a> Watched<'a> {
             last_output: started,
             stdin,
             unwritten,
+            untyped,
+            last_typed: started,
             outputs: [(stdout, for_stdout), (stderr, for_stderr)],
             stalled_until: None,
             started_up: false,
@@ -264,6 +271,17 @@ impl<'a> Watched<'a> {
         }
     }
 
+    /// A password prompt throws away what was typed ahead, so each line waits for one, or for a silence.
+    fn type_line(&mut self, now: Instant) {
+        const SILENCE: Duration = Duration::from_secs(1);
+        let asked = self.last_output > self.last_typed || now > self.last_typed + SILENCE;
+        if !self.untyped.is_empty() && asked && !tree::is_busy(self.child.pid) {
+            let line = memchr::memchr(b'\n', &self.untyped).map_or(self.untyped.len(), |at| at + 1);
+            self.unwritten.extend(self.untyped.drain(..line));
+            self.last_typed = now;
+        }
+    }
+
     fn read_output(&mut self, stream: usize, buffer: &mut [MaybeUninit<u8>]) {
         let reader = if stream == 0 {
             self.launch.reader
@@ -307,6 +325,7 @@ impl<'a> Watched<'a> {
         if self.started_up {
             // A program may be waiting for a daemon to vanish, which it does only once collected.
             tree::living_orphans();
+            self.type_line(now);
         }
         if let Some(deadline) = self
             .launch

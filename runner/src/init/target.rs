@@ -71,6 +71,7 @@ fn candidates(binding: &Binding) -> impl Iterator<Item = &Value> {
     binding
         .default
         .iter()
+        .chain(&binding.fallbacks)
         .chain(&binding.candidates)
         .chain(&binding.example)
 }

@@ -7,6 +7,7 @@ pub mod expect;
 pub mod framing;
 pub mod live;
 pub mod pacing;
+pub mod paging;
 pub mod values;
 
 use crate::json::Flaw;

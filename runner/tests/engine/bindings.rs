@@ -92,3 +92,32 @@ fn a_bad_binding_is_refused_with_its_line() {
         assert!(stderr.contains(message), "{stderr}");
     }
 }
+
+#[test]
+fn the_first_fallback_that_passes_its_proof_is_used() {
+    let guesses = "guess = true\ndefault = ['true']\nfallbacks = [['false'], ['echo {who}'], ['true']]";
+    assert_eq!(judge(guesses, "").exits(0).report().verdict, Verdict::Pass);
+    judge(guesses, "greet = ['true']").exits(3);
+    let unproven = judge("fallbacks = [['true']]", "").exits(2);
+    assert!((unproven.stdout + &unproven.stderr).contains("`fallbacks` need"));
+}
+
+#[test]
+fn arguments_can_go_ahead_of_the_steps_own() {
+    let case = one_case(
+        "step = [{ run = ['word', '{script}'], expect = [{ select = '$.stdout', equals = \"word\\n\" }] }]",
+    );
+    let bind = "bind.script = { args = ['echo $0'], ahead = true }";
+    project("[binding.script]", &case, bind).clivet(["run"]).exits(0);
+}
+
+#[test]
+fn a_member_of_a_value_is_a_placeholder_and_a_missing_one_skips() {
+    let case = one_case(
+        "matrix.class = ['busy', 'gone']\nstep = [{ run = ['{table.{class}.run}'], exit = '{table.{class}.exit}' }]",
+    );
+    let bind = "bind.table.busy = { run = { args = ['exit $N'], env.N = '7' }, exit = 7 }";
+    let folder = project("[binding.table]\ntype = 'value'", &case, bind);
+    let report = folder.clivet(["run", "--json"]).exits(0).report();
+    assert_eq!(statuses(&report), [CaseStatus::Pass, CaseStatus::Skip]);
+}

@@ -6,6 +6,7 @@ mod hygiene;
 mod init;
 mod loading;
 mod own_contract;
+mod paging;
 mod processes;
 mod steps;
 #[path = "../support/mod.rs"]

@@ -263,3 +263,12 @@ fn a_workdir_is_copied_and_other_files_are_found() {
         .exits(0);
     assert_eq!(folder.read("w/data.txt"), "original");
 }
+
+#[test]
+fn text_on_a_terminal_is_typed_after_each_prompt() {
+    // It looks for typed-ahead input between its prompts, which a password prompt would throw away.
+    run(
+        r#"step = [{ program = ["bash", "-c", "echo first; read a; read -t 0 && exit 1; echo second; read b; echo $a$b"], tty = true, stdin = "x\ny\n", exit = 0, expect = [{ select = "$.stdout", contains = "xy" }] }]"#,
+        0,
+    );
+}
