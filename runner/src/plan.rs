@@ -145,7 +145,12 @@ impl Plan {
             },
             secrets: Secrets::of(&target, &options, &command),
             seats: Seats::new(options.jobs),
-            guesses_tried: suite.contract.binding.keys().map(|name| (name.clone(), 0.into())).collect(),
+            guesses_tried: suite
+                .contract
+                .binding
+                .keys()
+                .map(|name| (name.clone(), 0.into()))
+                .collect(),
             suite,
             target,
             options,
@@ -163,7 +168,11 @@ impl Plan {
         let default = || {
             let wrong = self.guesses_tried[name].load(Ordering::SeqCst);
             Some((
-                declared.default.iter().chain(&declared.fallbacks).nth(wrong)?,
+                declared
+                    .default
+                    .iter()
+                    .chain(&declared.fallbacks)
+                    .nth(wrong)?,
                 if declared.guess {
                     Origin::Guess
                 } else {
@@ -183,7 +192,9 @@ impl Plan {
         let fallbacks = self.suite.contract.binding[name].fallbacks.len();
         let next = |wrong| (wrong < fallbacks).then_some(wrong + 1);
         !self.target.bind.contains_key(name)
-            && self.guesses_tried[name].fetch_update(Ordering::SeqCst, Ordering::SeqCst, next).is_ok()
+            && self.guesses_tried[name]
+                .fetch_update(Ordering::SeqCst, Ordering::SeqCst, next)
+                .is_ok()
     }
 
     /// The proof that a binding's present value is put to.
@@ -216,7 +227,8 @@ impl Plan {
             .collect();
         let declared = self.suite.contract.bindings();
         for (name, _) in declared.iter().rev() {
-            if let Some(proof) = self.proof_of(name)
+            if let Some(proof) = self
+                .proof_of(name)
                 .filter(|_| needed.contains(name.as_str()))
             {
                 needed.extend(

@@ -33,7 +33,8 @@ impl Paging {
 
     pub(crate) fn validate(&self, step: &Step, validator: &mut Validator) -> Result<(), LoadError> {
         if step.background || self.then.is_empty() {
-            let message = "`paging` needs words in `then`, and a step that is not in the background";
+            let message =
+                "`paging` needs words in `then`, and a step that is not in the background";
             return Err(validator.refuse("paging", message));
         }
         for paths in self.selections() {

@@ -62,8 +62,14 @@ pub const RULES: &[(&str, &str)] = &[
         "held-back",
         "A line of a live stream was written late, usually because stdout is block-buffered on a pipe.",
     ),
-    ("page-gap", "Following the cursors to the last page left an item out."),
-    ("page-repeat", "Following the cursors gave an item twice, or one that the whole list does not have."),
+    (
+        "page-gap",
+        "Following the cursors to the last page left an item out.",
+    ),
+    (
+        "page-repeat",
+        "Following the cursors gave an item twice, or one that the whole list does not have.",
+    ),
     ("page-loop", "The cursors do not lead to a last page."),
     (
         "exit-code",

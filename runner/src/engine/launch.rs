@@ -192,7 +192,12 @@ impl Session<'_> {
             None => Arguments::read(bound).is_ok(),
         });
         if let Some(bound) = bound {
-            let Arguments { args, env, stdin, ahead } = Arguments::read(bound).map_err(Stop::Error)?;
+            let Arguments {
+                args,
+                env,
+                stdin,
+                ahead,
+            } = Arguments::read(bound).map_err(Stop::Error)?;
             let end = launch.argv.len();
             args.iter()
                 .try_for_each(|word| self.add_word(word, launch))?;

@@ -43,6 +43,7 @@ impl Session<'_> {
             count: false,
         })?;
         let selected = self.view.select(&selection);
-        selected.map_err(|why| Stop::Inconclusive(format!("the pages could not be read: {}", why.0)))
+        selected
+            .map_err(|why| Stop::Inconclusive(format!("the pages could not be read: {}", why.0)))
     }
 }

@@ -52,10 +52,15 @@ impl Pages {
                     continue;
                 }
             };
-            return Err(Breach::new("page-repeat", message).versus("each item once", item).into());
+            return Err(Breach::new("page-repeat", message)
+                .versus("each item once", item)
+                .into());
         }
         if has_next && page > self.whole.len() + SPARE_PAGES {
-            let message = format!("{page} pages did not end a list of {} items", self.whole.len());
+            let message = format!(
+                "{page} pages did not end a list of {} items",
+                self.whole.len()
+            );
             return Err(Breach::new("page-loop", message).into());
         }
         Ok(())
@@ -65,10 +70,16 @@ impl Pages {
         if let Some(breach) = self.breach {
             return Ok(vec![*breach]);
         }
-        match self.whole.iter().find(|item| self.due[&canonical(item)] > 0) {
+        match self
+            .whole
+            .iter()
+            .find(|item| self.due[&canonical(item)] > 0)
+        {
             Some(item) => {
                 let message = format!("an item is on none of the {} pages", self.turned);
-                Ok(vec![Breach::new("page-gap", message).versus(item, "nothing")])
+                Ok(vec![
+                    Breach::new("page-gap", message).versus(item, "nothing"),
+                ])
             }
             None if self.turned == 1 => Err(Unjudged(
                 "the whole list came on one page, so no cursor was followed".into(),
@@ -91,11 +102,18 @@ mod tests {
         let mut judge = Pages::new((0..length).map(Value::from).collect());
         for (index, page) in pages.iter().enumerate() {
             let next = (index + 1 < pages.len()).then(|| json!(index));
-            if judge.turn(page.iter().map(|&item| item.into()).collect(), next).is_none() {
+            if judge
+                .turn(page.iter().map(|&item| item.into()).collect(), next)
+                .is_none()
+            {
                 break;
             }
         }
-        Ok(judge.conclude()?.into_iter().map(|breach| breach.rule).collect())
+        Ok(judge
+            .conclude()?
+            .into_iter()
+            .map(|breach| breach.rule)
+            .collect())
     }
 
     #[test]
@@ -115,8 +133,15 @@ mod tests {
 
     #[test]
     fn null_and_empty_cursors_end_the_list_and_zero_does_not() {
-        let follows = |cursor| Pages::new(Vec::new()).turn(Vec::new(), Some(cursor)).is_some();
-        assert_eq!([json!(null), json!(""), json!(0)].map(follows), [false, false, true]);
+        let follows = |cursor| {
+            Pages::new(Vec::new())
+                .turn(Vec::new(), Some(cursor))
+                .is_some()
+        };
+        assert_eq!(
+            [json!(null), json!(""), json!(0)].map(follows),
+            [false, false, true]
+        );
     }
 
     proptest! {

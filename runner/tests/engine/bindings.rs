@@ -95,7 +95,8 @@ fn a_bad_binding_is_refused_with_its_line() {
 
 #[test]
 fn the_first_fallback_that_passes_its_proof_is_used() {
-    let guesses = "guess = true\ndefault = ['true']\nfallbacks = [['false'], ['echo {who}'], ['true']]";
+    let guesses =
+        "guess = true\ndefault = ['true']\nfallbacks = [['false'], ['echo {who}'], ['true']]";
     assert_eq!(judge(guesses, "").exits(0).report().verdict, Verdict::Pass);
     judge(guesses, "greet = ['true']").exits(3);
     let unproven = judge("fallbacks = [['true']]", "").exits(2);
@@ -108,7 +109,9 @@ fn arguments_can_go_ahead_of_the_steps_own() {
         "step = [{ run = ['word', '{script}'], expect = [{ select = '$.stdout', equals = \"word\\n\" }] }]",
     );
     let bind = "bind.script = { args = ['echo $0'], ahead = true }";
-    project("[binding.script]", &case, bind).clivet(["run"]).exits(0);
+    project("[binding.script]", &case, bind)
+        .clivet(["run"])
+        .exits(0);
 }
 
 #[test]

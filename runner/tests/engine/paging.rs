@@ -16,7 +16,10 @@ paging = {{ items = "$.stdout.items[*]", next = "$.stdout.next", then = ["{{curs
 "#
     );
     let report = run(&steps, exit);
-    rules(&report.cases[0]).into_iter().map(Into::into).collect()
+    rules(&report.cases[0])
+        .into_iter()
+        .map(Into::into)
+        .collect()
 }
 
 #[test]
