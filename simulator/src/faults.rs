@@ -158,3 +158,61 @@ impl Rules {
         rules.map(|(index, rule)| format!("fault {} ({}) never fired", index + 1, rule.fault))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::{collection::vec, option, prelude::*};
+
+    use super::*;
+
+    const TICK: Duration = Duration::from_millis(10);
+
+    fn any_fault() -> impl Strategy<Value = Fault> {
+        let counts = (
+            option::of(1..4u64),
+            option::of(0..4u64),
+            option::of(1..4u64),
+            option::of(1..9u32),
+        );
+        (counts, "a|b|\\*").prop_map(|((times, after, every, ticks), method)| {
+            let during = ticks.map(|ticks| (TICK * ticks).into());
+            Fault {
+                times,
+                after,
+                every,
+                during,
+                ..Fault::call(method).delay(TICK).jitter(TICK)
+            }
+        })
+    }
+
+    proptest! {
+        #![proptest_config(crate::properties())]
+
+        /// The model deals whole lists: each rule picks from the events that earlier rules left.
+        #[test]
+        fn each_rule_takes_its_share_of_what_is_left(faults in vec(any_fault(), 0..4), calls in vec("a|b", 0..30), seed: u64) {
+            let mut expected = vec![None; calls.len()];
+            for (fault, number) in faults.iter().zip(1..) {
+                let watched = |event: &usize| expected[*event].is_none() && [Some("*"), Some(&*calls[*event])].contains(&fault.method.as_deref());
+                let (after, every) = (fault.after.unwrap_or(0) as usize, fault.every.unwrap_or(1) as usize);
+                let picked = (0..calls.len()).filter(watched).skip(after + every - 1).step_by(every);
+                let picked: Vec<_> = picked.take(fault.times.unwrap_or(99) as usize).collect();
+                let in_time = |event: &&usize| fault.during.is_none_or(|during| TICK * ((**event - picked[0]) as u32) < during.get());
+                picked.iter().filter(in_time).for_each(|event| expected[*event] = Some(number));
+            }
+            let start = Instant::now();
+            let play = |rules: &mut Rules| -> Vec<_> {
+                let hits = calls.iter().zip(0..).map(|(call, tick)| rules.decide(On::Call, Subject::Method(call), start + TICK * tick));
+                hits.map(|hit| hit.map(|hit| (hit.number, hit.delay))).collect()
+            };
+            let mut rules = Rules::new(&faults, seed);
+            prop_assert!(rules.decide(On::Notification, Subject::Method("a"), start).is_none());
+            let hits = play(&mut rules);
+            prop_assert!(hits.iter().map(|hit| hit.map(|(number, _)| number)).eq(expected.iter().copied()));
+            prop_assert!(hits.iter().flatten().all(|(_, delay)| (TICK..=2 * TICK).contains(delay)));
+            prop_assert_eq!(hits, play(&mut Rules::new(&faults, seed)));
+            prop_assert_eq!(rules.unfired().count(), (1..=faults.len()).filter(|number| !expected.contains(&Some(*number))).count());
+        }
+    }
+}

@@ -29,3 +29,14 @@ pub use script::{
     RpcError, Script, Skew, Span,
 };
 pub use simulator::{Error, Reserved, Simulator};
+
+/// Property tests draw the same cases on every run.
+#[cfg(test)]
+fn properties() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(1);
+    proptest::test_runner::Config {
+        rng_seed,
+        failure_persistence: None,
+        ..Default::default()
+    }
+}

@@ -107,10 +107,10 @@ impl Device {
         } else if emit.action.is_some_and(|how| self.audience.hang_up(how)) {
             mark(self);
         }
-        if emit
-            .times
-            .map_or(emit.every.is_some(), |times| turn.count < times)
-        {
+        // The rest of a burst would pass in an instant, so it ends with its last listener.
+        let goes_on =
+            emit.every.is_some() || (emit.times.is_some() && self.audience.is_listening());
+        if goes_on && emit.times.is_none_or(|times| turn.count < times) {
             let next = Turn {
                 count: turn.count + 1,
                 due: turn.due + emit.every.unwrap_or_default().get(),

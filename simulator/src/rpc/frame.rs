@@ -138,3 +138,74 @@ pub(crate) fn notification_text(method: &str, params: Option<&str>) -> String {
         None => format!(r#"{{"jsonrpc":"2.0","method":{method}}}"#),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::{option, prelude::*, sample::select};
+    use serde_json::{Value, json};
+
+    use super::*;
+
+    fn any_json() -> impl Strategy<Value = Value> {
+        let scalar = prop_oneof![
+            Just(Value::Null),
+            any::<bool>().prop_map(Value::from),
+            any::<i64>().prop_map(Value::from),
+            "[<&>\u{2028}é\"a]{0,4}".prop_map(Value::from)
+        ];
+        scalar.prop_recursive(2, 4, 2, |inner| {
+            prop_oneof![
+                inner.clone().prop_map(|item| json!([item])),
+                inner.prop_map(|id| json!({ "id": id }))
+            ]
+        })
+    }
+
+    proptest! {
+        #![proptest_config(crate::properties())]
+
+        #[test]
+        fn a_message_is_judged_by_its_members_in_any_case_and_order(
+            version in option::weighted(0.9, prop_oneof![4 => Just(json!("2.0")), 1 => any_json()]),
+            id in option::of(any_json()),
+            method in option::of(any_json()),
+            params in option::of(any_json()),
+            order in Just([0, 1, 2, 3]).prop_shuffle(),
+            upper: bool,
+        ) {
+            let members = [("jsonrpc", &version), ("id", &id), ("method", &method), ("params", &params)];
+            let spell = |name: &str| if upper { name.to_uppercase() } else { name.into() };
+            let object: Value = order.iter().filter_map(|&place| Some((spell(members[place].0), members[place].1.clone()?))).collect();
+            let text = format!("{object:#}");
+            let value = |json: Option<&str>| json.map(|json| serde_json::from_str::<Value>(json).unwrap());
+            let well_formed = version == Some(json!("2.0")) && !id.as_ref().is_some_and(|id| id.is_array() || id.is_object());
+            let name = method.as_ref().and_then(Value::as_str).filter(|name| !name.is_empty());
+            match parse(&text) {
+                Message::Request(request) => {
+                    prop_assert!(well_formed);
+                    prop_assert_eq!((Some(&*request.method), value(request.id), value(request.params)), (name, id, params));
+                }
+                Message::Response => prop_assert!(well_formed && name.is_none() && id.is_some()),
+                Message::Invalid { error, .. } => prop_assert!(error.code == -32600 && !(well_formed && (name.is_some() || id.is_some()))),
+            }
+        }
+
+        #[test]
+        fn exactly_the_texts_that_are_not_json_are_parse_errors(
+            pieces in prop::collection::vec(select(vec!["{", "}", "[", "]", ":", ",", "\"id\"", "1", "null", " ", "\"", "\\"]), 0..7),
+        ) {
+            let text = pieces.concat();
+            let refused = matches!(parse(&text), Message::Invalid { error, .. } if error.code == -32700);
+            prop_assert_eq!(refused, serde_json::from_str::<Value>(&text).is_err());
+        }
+
+        #[test]
+        fn a_reply_keeps_its_values_and_is_safe_in_a_page(id in any_json(), result in any_json()) {
+            let text = reply_text(&id.to_string(), "result", &result.to_string(), false);
+            let is_safe = !text.contains(['<', '>', '&', '\u{2028}']);
+            let expected = json!({ "result": result, "jsonrpc": "2.0", "id": id });
+            prop_assert!(is_safe);
+            prop_assert_eq!(serde_json::from_str::<Value>(&text).unwrap(), expected);
+        }
+    }
+}

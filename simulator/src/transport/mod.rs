@@ -6,6 +6,7 @@ mod http;
 mod lanes;
 mod link;
 mod origin;
+mod relabel;
 mod response;
 mod upstream;
 mod ws;

@@ -12,13 +12,14 @@ use std::{
 
 use futures_util::{FutureExt, SinkExt, StreamExt, future::BoxFuture, stream::FuturesUnordered};
 use tokio::{
+    io::{Join, join},
     sync::mpsc,
     time::{Instant, Sleep, sleep, timeout},
 };
 use tokio_tungstenite::{
     WebSocketStream,
     tungstenite::{
-        Error, Message, Utf8Bytes,
+        Bytes, Error, Message,
         error::ProtocolError,
         protocol::{CloseFrame, Role, WebSocketConfig, frame::coding::CloseCode},
     },
@@ -28,6 +29,7 @@ use super::{
     Link,
     lanes::{Admission, Lanes},
     link::Wire,
+    relabel::Relabel,
 };
 use crate::{
     Hangup,
@@ -50,8 +52,6 @@ enum End {
     Close(Option<CloseCode>),
     /// No close frame.
     Drop(Hangup),
-    /// The library gives up on a stream after text that is not UTF-8, but Core reads on.
-    Garbled,
 }
 
 impl From<Hangup> for End {
@@ -64,30 +64,39 @@ impl From<Hangup> for End {
     }
 }
 
+type Socket = WebSocketStream<Join<Relabel<Wire>, Wire>>;
 type Timer = Pin<Box<Sleep>>;
 
 struct Connection<'a> {
     hub: &'a Hub,
     link: &'a Link,
-    socket: WebSocketStream<Wire>,
+    socket: Socket,
     channel: Channel,
     pushes: mpsc::Receiver<Push>,
     lanes: Lanes<Call>,
     running: FuturesUnordered<BoxFuture<'a, (Lane, Outcome)>>,
     outbox: VecDeque<Message>,
     /// A message that waits for the rate limiter.
-    held: Option<(Timer, Utf8Bytes)>,
+    held: Option<(Timer, Bytes)>,
     next_ping: Timer,
     pong_due: Timer,
     write_due: Option<Timer>,
 }
 
-async fn open(link: &Arc<Link>, early: Vec<u8>) -> WebSocketStream<Wire> {
+async fn open(link: &Arc<Link>, mut early: Vec<u8>) -> Socket {
     let config = WebSocketConfig::default()
         .read_buffer_size(4096)
         .max_frame_size(Some(MESSAGE_LIMIT))
         .max_message_size(Some(MESSAGE_LIMIT));
-    WebSocketStream::from_partially_read(link.wire(), early, Role::Server, Some(config)).await
+    let mut reader = Relabel::new(link.wire());
+    reader.scan(&mut early);
+    WebSocketStream::from_partially_read(
+        join(reader, link.wire()),
+        early,
+        Role::Server,
+        Some(config),
+    )
+    .await
 }
 
 pub(super) async fn serve(hub: &Hub, link: &Arc<Link>, early: Vec<u8>) {
@@ -110,19 +119,14 @@ pub(super) async fn serve(hub: &Hub, link: &Arc<Link>, early: Vec<u8>) {
         pong_due: Box::pin(sleep(PONG_WITHIN)),
         write_due: None,
     };
-    loop {
-        match poll_fn(|cx| {
-            connection
-                .turn(cx)
-                .break_value()
-                .map_or(Poll::Pending, Poll::Ready)
-        })
-        .await
-        {
-            End::Garbled => connection.socket = open(link, Vec::new()).await,
-            end => return connection.end(end).await,
-        }
-    }
+    let end = poll_fn(|cx| {
+        connection
+            .turn(cx)
+            .break_value()
+            .map_or(Poll::Pending, Poll::Ready)
+    })
+    .await;
+    connection.end(end).await;
 }
 
 impl Connection<'_> {
@@ -182,16 +186,17 @@ impl Connection<'_> {
                 return Continue(());
             };
             match message {
-                Some(Ok(Message::Text(text))) => self.pace(text, cx)?,
+                Some(Ok(Message::Binary(text)))
+                    if self.socket.get_mut().reader_mut().was_text() =>
+                {
+                    self.pace(text, cx)?
+                }
                 Some(Ok(Message::Pong(_))) => {
                     self.pong_due.as_mut().reset(Instant::now() + PONG_WITHIN)
                 }
                 Some(Ok(Message::Close(_))) | None => return Break(End::Left),
                 Some(Ok(_)) => {}
-                Some(Err(Error::Utf8(_))) => {
-                    self.receive("\u{fffd}", cx)?;
-                    return Break(End::Garbled);
-                }
+                Some(Err(Error::Utf8(reason))) => return self.refuse(reason, CloseCode::Protocol),
                 Some(Err(Error::Capacity(_))) => {
                     return self.refuse("a message over 4 MiB".into(), CloseCode::Size);
                 }
@@ -213,7 +218,7 @@ impl Connection<'_> {
         Break(End::Close(Some(code)))
     }
 
-    fn pace(&mut self, text: Utf8Bytes, cx: &mut Context) -> ControlFlow<End> {
+    fn pace(&mut self, text: Bytes, cx: &mut Context) -> ControlFlow<End> {
         if self.lanes.profile == crate::Profile::Main {
             return self.receive(&text, cx);
         }
@@ -226,7 +231,8 @@ impl Connection<'_> {
         Continue(())
     }
 
-    fn receive(&mut self, text: &str, cx: &mut Context) -> ControlFlow<End> {
+    fn receive(&mut self, text: &[u8], cx: &mut Context) -> ControlFlow<End> {
+        let text = &String::from_utf8_lossy(text);
         let mut device = self.hub.device();
         let caller = device.caller(self.link, None);
         let text = match device.unseal(caller, &mut self.channel, text) {
@@ -334,7 +340,7 @@ impl Connection<'_> {
                         reason: "".into(),
                     })));
             }
-            End::Left | End::Garbled => self.outbox.clear(),
+            End::Left => self.outbox.clear(),
         }
         let patience = if matches!(end, End::Drop(_)) {
             Duration::ZERO

@@ -81,7 +81,12 @@ pub struct Client {
 impl Client {
     /// Gives the status of a refused upgrade.
     pub fn try_open(device: &Simulator) -> Result<Self, u16> {
-        match tungstenite::client(device.ws_url(), connect(device)) {
+        let config = tungstenite::protocol::WebSocketConfig::default().read_buffer_size(4096);
+        match tungstenite::client::client_with_config(
+            device.ws_url(),
+            connect(device),
+            Some(config),
+        ) {
             Ok((socket, _)) => Ok(Self {
                 socket,
                 heard: Vec::new(),

@@ -3,4 +3,7 @@
 mod client;
 mod faults;
 mod handle;
+mod library;
+mod limits;
+mod methods;
 mod scripts;
