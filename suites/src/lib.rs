@@ -4,6 +4,7 @@ pub mod assertion;
 pub mod backoff;
 mod bound;
 mod case;
+pub mod catalog;
 mod contract;
 mod error;
 pub mod explore;

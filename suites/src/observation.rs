@@ -3,7 +3,7 @@
 
 use crate::error::unknown;
 
-pub const MEMBERS: [&str; 12] = [
+pub const MEMBERS: [&str; 13] = [
     "exit",
     "signal",
     "stdout",
@@ -16,6 +16,7 @@ pub const MEMBERS: [&str; 12] = [
     "leftovers",
     "duration_ms",
     "argv",
+    "catalog",
 ];
 pub const DEVICE_MEMBERS: [&str; 9] = [
     "connections",

@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 
 use crate::assertion::Assertion;
 use crate::backoff::Backoff;
+use crate::catalog::{Catalog, Sweep};
 use crate::forms::{Form, List};
 use crate::pacing::Pacing;
 use crate::paging::Paging;
@@ -39,6 +40,8 @@ pub struct Step {
     pub fresh: bool,
     /// Files to write first, below the scratch folder or HOME.
     pub files: BTreeMap<String, Form<String, File>>,
+    /// Only the files below this folder count as `$.files`.
+    pub files_below: Option<String>,
     /// A change to the device before this step.
     pub sim: Option<Script>,
     /// Wait this long before starting.
@@ -76,6 +79,8 @@ pub struct Step {
     pub backoff: Option<Backoff>,
     pub pacing: Option<Pacing>,
     pub paging: Option<Paging>,
+    pub catalog: Option<Catalog>,
+    pub sweep: Option<Sweep>,
 }
 
 impl Step {
@@ -126,7 +131,13 @@ impl Step {
 
     /// The texts of its named checks that may hold placeholders.
     pub fn check_texts(&self) -> impl Iterator<Item = &String> {
-        self.live.iter().flat_map(|live| &live.texts)
+        let found = self
+            .catalog
+            .iter()
+            .flat_map(|catalog| catalog.find.values());
+        let skipped = self.sweep.iter().map(|sweep| &sweep.skip);
+        let live = self.live.iter().map(|live| &live.texts);
+        live.chain(found).chain(skipped).flatten()
     }
 }
 

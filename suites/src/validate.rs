@@ -8,6 +8,7 @@ use serde_json::Value;
 use serde_json_path::JsonPath;
 
 use crate::assertion::{Assertion, Operand, Operator, SchemaRef, Test};
+use crate::catalog::{Catalog, SWEPT};
 use crate::contract::Contract;
 use crate::error::{LoadError, unknown};
 use crate::explore::Explore;
@@ -199,6 +200,16 @@ impl<'a> Validator<'a> {
         let outside = self.values.clone();
         self.with(&step.with)?;
         self.script(step.sim.as_ref())?;
+        if let Some(sweep) = &step.sweep {
+            self.selection(std::slice::from_ref(&sweep.commands))?;
+            self.declare([SWEPT.to_owned()])?;
+            if step.background || step.backoff.is_some() || step.pacing.is_some() {
+                let others = "`sweep` goes with none of `background`, `backoff` and `pacing`";
+                return Err(self.refuse("sweep", others));
+            }
+        }
+        let mut catalog_paths = step.catalog.iter().flat_map(Catalog::paths);
+        catalog_paths.try_for_each(|path| self.path(path))?;
         let stdin = step.stdin.as_ref().map(|stdin| stdin.long().text);
         let files: Vec<String> = step.files.values().map(|file| file.long().text).collect();
         let words = step
@@ -208,6 +219,7 @@ impl<'a> Validator<'a> {
             .chain(step.env.values());
         let texts = words
             .chain(&step.cwd)
+            .chain(&step.files_below)
             .chain(&stdin)
             .chain(step.files.keys())
             .chain(&files);

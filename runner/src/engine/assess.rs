@@ -97,12 +97,20 @@ impl<'a> Session<'a> {
             .filter_map(|assertion| assertion.stream_test())
             .collect();
         let framed = Framed::new(run, &tests);
-        self.view.show(
-            observation,
-            &framed,
-            &self.wanted,
-            self.scope.scratch.as_ref(),
-        );
+        let below = step
+            .files_below
+            .as_ref()
+            .map(|folder| self.scope.text(folder));
+        let below = below.transpose()?.unwrap_or_default();
+        let files = || match &self.scope.scratch {
+            Some(scratch) => scratch.files(&below),
+            None => Ok(Default::default()),
+        };
+        let catalog = step.catalog.as_ref();
+        let catalog = catalog.map(|wanted| self.read_catalog(wanted, &framed));
+        let catalog = catalog.transpose()?.unwrap_or(Ok(Default::default()));
+        self.view
+            .show(observation, &framed, &self.wanted, &files, &catalog);
         let check =
             |session: &Self, assertion: &Assertion| match session.check(assertion, &framed)? {
                 judged if finished => Ok(judged),

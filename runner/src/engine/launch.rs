@@ -181,7 +181,7 @@ impl Session<'_> {
         failure.map_or(Ok(expanded.into()), Err)
     }
 
-    fn add_word(&self, word: &str, launch: &mut Launch) -> Result<(), Stop> {
+    pub(super) fn add_word(&self, word: &str, launch: &mut Launch) -> Result<(), Stop> {
         let Some(name) = placeholder::whole(word) else {
             launch.argv.push(self.scope.text(word)?.into());
             return Ok(());
@@ -306,7 +306,8 @@ impl Session<'_> {
             wants.whole |= self.wanted.includes(name)
                 || self.wanted.includes("either")
                 || self.wanted.includes("text")
-                || step.live.is_some();
+                || step.live.is_some()
+                || step.catalog.is_some();
         }
         // The caller's own job is not ended for the size of its log.
         wants[1].endless = self.plan.options.in_place;

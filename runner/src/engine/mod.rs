@@ -13,6 +13,7 @@ mod replay;
 mod schedule;
 mod scope;
 mod session;
+mod sweep;
 mod tally;
 mod trials;
 mod view;

@@ -262,6 +262,9 @@ impl<'a> Session<'a> {
             if let Some(backoff) = &placed.step.backoff {
                 return session.run_trials(placed, backoff);
             }
+            if let Some(sweep) = &placed.step.sweep {
+                return session.run_sweep(placed, sweep);
+            }
             if let Some(pacing) = &placed.step.pacing {
                 return session.run_paced(placed, pacing);
             }

@@ -1,6 +1,7 @@
 //! The JSON document that assertions select from. Only the members that a case names are built.
 
 use std::collections::{BTreeSet, HashMap};
+use std::io;
 
 use clivet_suites::assertion::{SelectTest, Selection, Stream};
 use clivet_suites::observation::{MEMBERS, leading_names};
@@ -9,7 +10,6 @@ use clivet_suites::{Contract, Step};
 use serde_json::{Map, Value, json};
 
 use crate::exec::process::Ending;
-use crate::exec::scratch::Scratch;
 use crate::judge::framing::{Framed, whole};
 use crate::judge::{Judged, Unjudged, expect};
 use crate::observation::Observation;
@@ -32,6 +32,9 @@ impl Wanted {
                 .for_each(|path| wanted.add(path));
             let paged = step.paging.iter().flat_map(Paging::selections);
             paged.for_each(|paths| wanted.add(&paths[0]));
+            step.sweep
+                .iter()
+                .for_each(|sweep| wanted.add(&sweep.commands));
             step.capture
                 .values()
                 .for_each(|capture| wanted.add(&capture.long().select[0]));
@@ -78,7 +81,8 @@ impl View {
         observation: &Observation,
         framed: &Framed,
         wanted: &Wanted,
-        scratch: Option<&Scratch>,
+        files: &dyn Fn() -> io::Result<Map<String, Value>>,
+        catalog: &Result<Value, Unjudged>,
     ) {
         let run = &observation.run;
         let text = |stream| whole(stream).map(String::from_utf8_lossy);
@@ -97,13 +101,13 @@ impl View {
             "stderr" => framed.value(Stream::Stderr),
             "either" => framed.value(Stream::Either),
             "text" => Ok(json!({ "stdout": text(&run.stdout)?, "stderr": text(&run.stderr)? })),
-            "files" => scratch
-                .map_or(Ok(Map::new()), Scratch::files)
+            "files" => files()
                 .map(Value::Object)
                 .map_err(|error| Unjudged(error.to_string())),
             "device" => Ok(observation.device()),
             "leftovers" => Ok(run.leftovers.into()),
             "duration_ms" => Ok(((run.ended - run.started).as_millis() as u64).into()),
+            "catalog" => catalog.clone(),
             "argv" => Ok(run.argv.clone().into()),
             other => unreachable!("`{other}` is listed as a member, and has no value"),
         };
@@ -122,7 +126,7 @@ impl View {
 
     /// Checks on these streams would only repeat a fault that is already reported.
     pub fn withhold_output(&mut self, why: &str) {
-        for member in ["stdout", "stderr", "either"] {
+        for member in ["stdout", "stderr", "either", "catalog"] {
             self.missing
                 .insert(member.to_owned(), Unjudged(why.to_owned()));
         }

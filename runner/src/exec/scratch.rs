@@ -162,14 +162,17 @@ impl Scratch {
     }
 
     /// The text of each file, by its path from the starting folder or, under HOME, from `~/`.
-    pub fn files(&self) -> io::Result<Map<String, Value>> {
+    /// Unless `below` is empty, only those below that folder.
+    pub fn files(&self, below: &str) -> io::Result<Map<String, Value>> {
         let (mut files, mut bytes) = (Map::new(), 0);
+        let within = self.dir.join(below);
         for (folder, prefix) in [(&self.dir, ""), (&self.home, "~/")] {
             // A daemon may delete a file at any moment.
             for entry in WalkDir::new(folder)
                 .sort_by_file_name()
                 .into_iter()
                 .flatten()
+                .filter(|entry| below.is_empty() || entry.path().starts_with(&within))
             {
                 let Some(metadata) = entry.metadata().ok().filter(fs::Metadata::is_file) else {
                     continue;

@@ -99,7 +99,7 @@ fn count(selection: &Selection, selected: &Selected) -> Value {
     .into()
 }
 
-fn parse(path: &str) -> Result<JsonPath, Unjudged> {
+pub(super) fn parse(path: &str) -> Result<JsonPath, Unjudged> {
     JsonPath::parse(path).map_err(|error| Unjudged(format!("`{path}` is not a JSONPath: {error}")))
 }
 

@@ -1,6 +1,7 @@
 //! Judges: pure functions from an expectation and an observation to everything that is wrong.
 
 pub mod backoff;
+pub mod catalog;
 pub mod encodings;
 pub mod ending;
 pub mod expect;
