@@ -4,6 +4,7 @@ mod cases;
 mod measure;
 mod peers;
 mod reports;
+mod simulator;
 mod startup;
 mod table;
 mod validation;
@@ -23,10 +24,16 @@ const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("cases", cases::trivial),
     ("waiting", cases::waiting),
     ("zaparoo", zaparoo::run),
+    ("simulator", simulator::run),
+    ("delays", simulator::delays),
+    ("search", simulator::search),
     ("reports", reports::run),
 ];
 
 fn main() -> ExitCode {
+    if env::args().any(|argument| argument == simulator::floor::FLAG) {
+        return simulator::floor::serve().map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+    }
     // `cargo test --all-targets` runs this too, unoptimised and without the flag.
     if !env::args().any(|argument| argument == "--bench") {
         return ExitCode::SUCCESS;
