@@ -26,6 +26,7 @@ const WARM_UP: Duration = Duration::from_millis(200);
 const LONGEST_HOLD: Duration = Duration::from_secs(2);
 /// A storm has shown all there is to see by then.
 const MOST_REFUSALS: usize = 2000;
+const HOLD: Duration = Duration::from_millis(150);
 const TICK: Duration = Duration::from_millis(10);
 
 /// What a trial's device has refused so far.
@@ -46,7 +47,6 @@ impl<'a> Session<'a> {
             case: self.case,
             rank: self.rank,
             wrong_guesses: self.scope.wrong_guesses.clone(),
-            placed,
             wanted,
             own_seat_taken: AtomicBool::new(true),
             first: Progress::default(),
@@ -79,7 +79,7 @@ impl<'a> Session<'a> {
         } else if trials.len() < ROUNDS[0] {
             Err(Unjudged("the program reached the device in some trials only; can several copies of it run at once?".into()))
         } else {
-            let verdict = backoff::check(wanted, &trials);
+            let verdict = backoff::check(wanted, &trials, series.parallel_requests(&trials)?);
             self.tally.backoff = verdict.curve;
             self.tally.notes.extend(verdict.notes);
             verdict.judged
@@ -172,7 +172,6 @@ struct Series<'s> {
     case: &'s Case,
     rank: usize,
     wrong_guesses: Vec<String>,
-    placed: Placed<'s>,
     wanted: &'s Backoff,
     /// The case's own place among the `--jobs`, which serves one trial after another.
     own_seat_taken: AtomicBool,
@@ -205,7 +204,7 @@ impl Series<'_> {
                     let own = Progress::default();
                     progress.push(own.clone());
                     let trial = move || {
-                        let ended = self.fresh_trial(&own);
+                        let ended = self.fresh_trial(self.wanted, Duration::ZERO, &own);
                         if seat.is_none() {
                             self.own_seat_taken.store(false, Ordering::Relaxed);
                         }
@@ -231,7 +230,7 @@ impl Series<'_> {
                     round += usize::from(may_go_on && round == 0 && shows_jitter(&progress));
                 } else if may_go_on
                     && trials.len() >= ROUNDS[0]
-                    && rounds::needs_more(&backoff::gaps_of(&trials).trials)
+                    && rounds::needs_more(&backoff::gaps_of(&trials, 1).trials)
                 {
                     round += 1;
                 } else {
@@ -241,20 +240,51 @@ impl Series<'_> {
         })
     }
 
-    /// Runs the case afresh, as far as the step. Only the step's retries count.
-    fn fresh_trial(&self, progress: &Progress) -> Ended {
-        let mut session = Session::new(self.plan, self.case, self.rank, None);
-        session.scope.wrong_guesses.clone_from(&self.wrong_guesses);
-        let mut earlier = session
-            .steps(Role::Judged)
-            .into_iter()
-            .take_while(|other| !std::ptr::eq(other.step, self.placed.step));
+    /// An instant refusal makes parallel requests look like retries, so one more trial holds it back.
+    /// The others cannot, as that would shorten the waits of a client that keeps a fixed beat.
+    fn parallel_requests(&self, trials: &[Trial]) -> Result<usize, Stop> {
+        if !backoff::gaps_of(trials, 1).may_be_parallel() {
+            return Ok(1);
+        }
+        let briefly = Backoff {
+            observe: Some(HOLD.into()),
+            ..Backoff::default()
+        };
+        let held = self.fresh_trial(&briefly, HOLD, &Progress::default())?;
+        Ok(held.map_or(1, |trial| backoff::parallel(&trial.refusals)))
+    }
+
+    /// Runs the case afresh, as far as the step, whose refusals come `delay` later. Only its retries count.
+    fn fresh_trial(&self, wanted: &Backoff, delay: Duration, progress: &Progress) -> Ended {
+        let index = self
+            .case
+            .step
+            .iter()
+            .take_while(|step| step.backoff.is_none())
+            .count();
+        let mut case = self.case.clone();
+        let scripts = case
+            .step
+            .iter_mut()
+            .flat_map(|step| &mut step.value.sim)
+            .chain(&mut case.sim);
+        for fault in scripts.flat_map(|script| &mut script.fault) {
+            if fault.status.is_some() && !delay.is_zero() {
+                fault.delay = Some((fault.delay.unwrap_or_default().get() + delay).into());
+            }
+        }
+        let mut session = Session::new(self.plan, &case, self.rank, None);
+        let steps = session.steps(Role::Judged);
         let observed = session
             .open()
-            .and_then(|()| earlier.try_for_each(|placed| session.step(placed)))
             .and_then(|()| {
-                session.with_values(self.placed.step, |session| {
-                    session.trial(self.placed, self.wanted, progress)
+                steps[..index]
+                    .iter()
+                    .try_for_each(|&earlier| session.step(earlier))
+            })
+            .and_then(|()| {
+                session.with_values(steps[index].step, |session| {
+                    session.trial(steps[index], wanted, progress)
                 })
             });
         session.close();
@@ -279,7 +309,7 @@ fn shows_jitter(progress: &[Progress]) -> bool {
         .filter_map(early)
         .filter(|refusals| refusals.len() > 1)
         .collect();
-    rounds::shows_jitter(&Gaps::of(so_far.iter().map(Vec::as_slice)).trials)
+    rounds::shows_jitter(&Gaps::of(so_far.iter().map(Vec::as_slice), 1).trials)
 }
 
 fn no_thread(error: std::io::Error) -> Stop {

@@ -76,6 +76,7 @@ fn probes_and_parallel_connections_are_not_retries() {
         let flags = "--expect exponential --min-gap 200ms --max-attempts 5";
         backoff(flags, &format!("exponential 250 4 {habit}")).exits(0);
     }
+    backoff("--expect none", "constant 100 0 parallel").exits(0);
 }
 
 #[test]

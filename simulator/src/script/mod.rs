@@ -83,6 +83,7 @@ macro_rules! script {
                     new.launch = new.launch.or(old.launch);
                     new.stop = new.stop.or(old.stop);
                     new.api_skew = new.api_skew.or(old.api_skew);
+                    new.any_media = new.any_media.or(old.any_media);
                 }
                 $(if change.$key.is_some() { self.$key = change.$key; })*
                 $(if let Some(list) = change.$list { self.$list = list; })*

@@ -151,6 +151,8 @@ table! {
         stop: Span = impl Into<Span>,
         /// The API and notifications lead (-) or lag (+) the screen by this much.
         api_skew: Skew = Skew,
+        /// Also launch what the library does not have.
+        any_media: bool = bool,
     }
 }
 

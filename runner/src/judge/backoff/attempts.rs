@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use clivet_simulator::{Entry, Event};
 
 use super::curve::{QUICK_MS, by_position};
+use super::rounds::shows_jitter;
 
 /// The most connections that one attempt is taken to open.
 const WIDEST_ATTEMPT: usize = 8;
@@ -71,33 +72,39 @@ pub struct Gaps {
 }
 
 impl Gaps {
-    pub fn of<'t>(trials: impl Iterator<Item = &'t [Refusal]> + Clone) -> Self {
-        let strided = |width| trials.clone().map(move |trial| gaps(trial, width));
-        let means: Vec<f64> = by_position(&strided(1).collect::<Vec<_>>())
-            .iter()
-            .map(|position| position.mean)
-            .collect();
+    /// `parallel` requests are known to open each trial side by side.
+    pub fn of<'t>(trials: impl Iterator<Item = &'t [Refusal]> + Clone, parallel: usize) -> Self {
+        let strided = |skipped: usize, width| Self {
+            trials: trials
+                .clone()
+                .map(|trial| gaps(trial.get(skipped..).unwrap_or_default(), width))
+                .collect(),
+            width,
+        };
+        let positions = by_position(&strided(0, 1).trials);
+        let means: Vec<f64> = positions.iter().map(|position| position.mean).collect();
+        let after_start = strided(parallel - 1, 1);
         match (2..=WIDEST_ATTEMPT).find(|&width| comes_in_groups(&means, width)) {
-            Some(width) => Self {
-                trials: strided(width).collect(),
-                width,
-            },
-            None => Self {
-                trials: trials
-                    .map(|trial| gaps(after_parallel_start(trial), 1))
-                    .collect(),
-                width: 1,
-            },
+            Some(width) if width >= parallel => strided(0, width),
+            // Parallel loops drift apart under jitter, and then show no groups.
+            _ if parallel > 1 && shows_jitter(&after_start.trials) => strided(0, parallel),
+            _ => after_start,
         }
+    }
+
+    /// Whether the first retry came so soon that it may not be one.
+    pub fn may_be_parallel(&self) -> bool {
+        let mut firsts = self.trials.iter().filter_map(|gaps| gaps.first());
+        self.width > 1 || firsts.any(|&gap| gap < SAME_ATTEMPT_MS)
     }
 }
 
 /// Among `width + 1` requests of `width` retry loops, two belong to one loop. So however the loops
 /// interleave, no gap here is shorter than the program's shortest wait.
 fn gaps(trial: &[Refusal], width: usize) -> Vec<f64> {
-    let firsts = || trial.iter().step_by(width);
-    firsts()
-        .zip(firsts().skip(1))
+    let middles = || trial.iter().skip((width - 1) / 2).step_by(width);
+    middles()
+        .zip(middles().skip(1))
         .map(|(before, retry)| (retry.arrived_ms - before.refused_ms).max(0.0))
         .collect()
 }
@@ -120,8 +127,11 @@ fn comes_in_groups(means: &[f64], width: usize) -> bool {
         && second.iter().all(|&gap| gap < 0.6 * pause)
 }
 
-/// A request that came before the first refusal was written cannot be a retry.
-fn after_parallel_start(trial: &[Refusal]) -> &[Refusal] {
-    let is_parallel = |other: &&Refusal| other.arrived_ms < trial[0].refused_ms;
-    &trial[trial.iter().skip(1).take_while(is_parallel).count()..]
+/// How many requests came before the first refusal was written. None of those can be a retry.
+pub fn parallel(trial: &[Refusal]) -> usize {
+    let before_any_answer = trial
+        .iter()
+        .skip(1)
+        .take_while(|other| other.arrived_ms < trial[0].refused_ms);
+    1 + before_any_answer.count()
 }

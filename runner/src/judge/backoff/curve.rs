@@ -51,9 +51,13 @@ pub fn average(values: impl Iterator<Item = f64>) -> f64 {
 pub struct Estimate(f64, f64);
 
 impl Position {
-    /// Timers and schedulers add an error that no number of trials removes.
+    /// Timers and schedulers add an error that no number of trials removes. The sampling error is
+    /// itself an estimate, and is taken a little larger.
     pub fn estimate(&self) -> Estimate {
-        Estimate(self.mean, self.sampling + 25.0 + (0.01 * self.mean).powi(2))
+        Estimate(
+            self.mean,
+            1.2 * self.sampling + 25.0 + (0.01 * self.mean).powi(2),
+        )
     }
 
     fn logarithm(&self) -> Estimate {
@@ -78,7 +82,8 @@ fn is_clearly_positive(terms: impl IntoIterator<Item = (f64, Estimate)>) -> bool
 /// How far the last of three values is above the place that the first two point to, as weighted terms.
 /// `reach` is the expected second rise as a multiple of the first.
 fn bend([first, middle, last]: [Estimate; 3], reach: f64) -> [(f64, Estimate); 3] {
-    let reach = if middle.0 > first.0 { reach } else { 0.0 };
+    // A first step downward points to no rise at all.
+    let first = Estimate(first.0.min(middle.0), first.1);
     [(reach, first), (-1.0 - reach, middle), (1.0, last)]
 }
 
@@ -102,7 +107,7 @@ impl<'t> Curve<'t> {
         // A probe, or one retry at once, says nothing about the waits that follow.
         let mut start = all.iter().take_while(|gap| gap.mean < QUICK_MS).count();
         if let [first, second, _, ..] = all[start..]
-            && first.mean * 5.0 < second.mean
+            && first.mean * 3.0 < second.mean
             && first.mean < 4.0 * QUICK_MS
         {
             start += 1;
@@ -134,7 +139,7 @@ impl<'t> Curve<'t> {
     pub fn shape(&self) -> Shape {
         if self.trials.iter().all(Vec::is_empty) {
             Shape::None
-        } else if self.all.len() >= 3 && self.all[1..].iter().all(|gap| gap.mean < QUICK_MS) {
+        } else if self.is_immediate() {
             Shape::Immediate
         } else if self.judged().len() < 3 {
             Shape::Undetermined
@@ -166,6 +171,18 @@ impl<'t> Curve<'t> {
         let mut shares: Vec<f64> = self.judged().iter().map(share).collect();
         shares.sort_by(f64::total_cmp);
         shares.get(shares.len() / 2).copied().unwrap_or_default()
+    }
+
+    /// A cold runtime is slow with its first retries, but never as slow as a wait.
+    fn is_immediate(&self) -> bool {
+        let [_, later @ .., last] = &self.all[..] else {
+            return false;
+        };
+        let slow = later.iter().filter(|gap| gap.mean >= QUICK_MS);
+        !later.is_empty()
+            && last.mean < QUICK_MS
+            && slow.clone().count() * 3 <= later.len()
+            && slow.into_iter().all(|gap| gap.mean < 4.0 * QUICK_MS)
     }
 
     fn triples(&self) -> impl Iterator<Item = [usize; 3]> {

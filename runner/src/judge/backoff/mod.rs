@@ -4,13 +4,15 @@ mod attempts;
 mod curve;
 mod fit;
 pub mod rounds;
+#[cfg(test)]
+mod tests;
 
 use std::time::Duration;
 
 use clivet_reports::Shape;
 use clivet_suites::backoff::{Backoff, Expected};
 
-pub use self::attempts::{Gaps, Refusal, Refusals};
+pub use self::attempts::{Gaps, Refusal, Refusals, parallel};
 use self::curve::Curve;
 use super::{Breach, Judged, Unjudged};
 
@@ -34,15 +36,16 @@ pub struct Verdict {
     pub notes: Vec<String>,
 }
 
-pub fn gaps_of(trials: &[Trial]) -> Gaps {
-    Gaps::of(trials.iter().map(|trial| &trial.refusals[..]))
+pub fn gaps_of(trials: &[Trial], parallel: usize) -> Gaps {
+    Gaps::of(trials.iter().map(|trial| &trial.refusals[..]), parallel)
 }
 
-pub fn check(wanted: &Backoff, trials: &[Trial]) -> Verdict {
+/// The program opens with `parallel` requests side by side.
+pub fn check(wanted: &Backoff, trials: &[Trial], parallel: usize) -> Verdict {
     let Gaps {
         trials: gaps,
         width,
-    } = gaps_of(trials);
+    } = gaps_of(trials, parallel);
     let curve = Curve::new(&gaps);
     let still_running = trials.iter().any(|trial| trial.dismissed);
     let shape = match curve.shape() {

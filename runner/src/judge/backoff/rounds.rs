@@ -26,7 +26,14 @@ pub fn needs_more(trials: &[Vec<f64>]) -> bool {
     let agree = waits.iter().enumerate().all(|(index, gap)| {
         gap.spread <= 15.0 + 0.02 * gap.mean + if index == 0 { 25.0 } else { 0.0 }
     });
-    let decided = shape != Shape::Undetermined && waits.iter().all(is_close);
+    // Three trials that agree only roughly can show a steep curve or a flat one, but not a line.
+    let is_steep = waits
+        .windows(2)
+        .filter(|pair| pair[1].mean > 1.45 * pair[0].mean)
+        .count()
+        >= 3;
+    let is_plain = shape == Shape::Constant || (shape == Shape::Exponential && is_steep);
+    let decided = is_plain && waits.iter().all(is_close);
     !(shape == Shape::Immediate || (equally_long && (agree || decided)))
 }
 

@@ -29,6 +29,18 @@ pub(super) struct Game {
     pub launcher: String,
 }
 
+impl Game {
+    fn new(system: &library::System, name: &str, path: &str) -> Self {
+        Self {
+            system_id: system.id.clone(),
+            system_name: system.name.clone(),
+            name: name.into(),
+            path: path.into(),
+            launcher: system.id.clone(),
+        }
+    }
+}
+
 /// What Core believes to be playing.
 #[derive(Clone)]
 pub(super) struct Record {
@@ -86,13 +98,6 @@ impl Device {
             text.split_once('/')
                 .and_then(|(name, title)| catalog.find_title(system(name)?, title))
         };
-        let game = |system: &library::System, name: &str, path: &str| Game {
-            system_id: system.id.clone(),
-            system_name: system.name.clone(),
-            name: name.into(),
-            path: path.into(),
-            launcher: system.id.clone(),
-        };
         let file = match target {
             // Core does not check that a full path exists: a launcher that takes it is enough.
             Target::Path(path) if path.starts_with('/') && catalog.find(path).is_none() => {
@@ -103,7 +108,7 @@ impl Device {
                     .filter(|shelf| shelf.extensions.contains(&extension));
                 let shelf = shelves
                     .find(|shelf| catalog.relative_path(&shelf.system.id, path).is_some())?;
-                return Some(game(&shelf.system, library::stem(path), path));
+                return Some(Game::new(&shelf.system, library::stem(path), path));
             }
             Target::Path(path) => catalog
                 .find(path)
@@ -147,7 +152,24 @@ impl Device {
             }
         };
         let file = &catalog.files[file?];
-        Some(game(catalog.system_of(file), &file.name, &file.path))
+        Some(Game::new(catalog.system_of(file), &file.name, &file.path))
+    }
+
+    /// With `any-media`, a stand-in for whatever was asked for.
+    fn make_up(&self, target: &Target) -> Option<Game> {
+        self.script
+            .lifecycle
+            .as_ref()?
+            .any_media
+            .filter(|&any| any)?;
+        let (Target::Path(text)
+        | Target::Title(text)
+        | Target::Search(text)
+        | Target::Random(text)) = target;
+        let catalog = self.catalog();
+        let named = text.split('/').find_map(|name| catalog.system(name, true));
+        let system = named.or_else(|| Some(&catalog.shelves.first()?.system))?;
+        Some(Game::new(system, library::stem(text), text))
     }
 
     /// Starts a launch, after which `job` goes on. One that cannot start fails unseen.
@@ -156,9 +178,12 @@ impl Device {
             self.settings.is_on("profilesRequireForLaunch") && !self.profiles.is_in_use();
         let allowed =
             !lacks_profile && !self.refuses_for_playtime() && self.stage.launching.is_none();
-        let ((Launch::After(launch), stop, skew), Some(game)) =
-            (self.timings(), self.look_up(target).filter(|_| allowed))
-        else {
+        let ((Launch::After(launch), stop, skew), Some(game)) = (
+            self.timings(),
+            self.look_up(target)
+                .or_else(|| self.make_up(target))
+                .filter(|_| allowed),
+        ) else {
             return self.resume(job, false);
         };
         let lookup = (launch.get() / 2).min(LONGEST_LOOKUP);
