@@ -22,6 +22,8 @@ const STEP_KEYS: [&str; 7] = ["run", "mode", "with", "env", "cwd", "files", "std
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Explore {
+    /// The modes that hold whatever the device does. By default all.
+    pub modes: Option<Vec<String>>,
     /// The clause that a crash or a hang breaks. By default the first one of the command's mode.
     pub clause: Option<String>,
     /// Arguments that make the program give up on a silent device soon. While a binding in them is
@@ -49,6 +51,13 @@ impl Command {
         gives_up: bool,
     ) -> Result<Vec<Self>, LoadError> {
         let (mut files, mut commands) = (HashMap::new(), Vec::new());
+        let is_explored = |mode| {
+            contract
+                .explore
+                .modes
+                .as_ref()
+                .is_none_or(|modes| modes.contains(mode))
+        };
         for case in cases {
             if !files.contains_key(&case.source.name) {
                 files.insert(&case.source.name, tables_by_id(&case.source)?);
@@ -63,7 +72,7 @@ impl Command {
                 if let Some(mode) = step
                     .mode
                     .as_ref()
-                    .filter(|_| is_plain_success(step, contract))
+                    .filter(|mode| is_explored(mode) && is_plain_success(step, contract))
                 {
                     commands.push(Self::new(written, index, mode, contract, gives_up));
                 }

@@ -182,6 +182,9 @@ impl<'a> Validator<'a> {
             .clause
             .iter()
             .try_for_each(|clause| self.clause(clause))?;
+        for mode in explore.modes.iter().flatten() {
+            self.one_of("mode", mode, self.contract.mode.keys())?;
+        }
         self.with(&explore.with)?;
         explore
             .give_up

@@ -274,6 +274,7 @@ impl Series<'_> {
             }
         }
         let mut session = Session::new(self.plan, &case, self.rank, None);
+        session.scope.wrong_guesses.clone_from(&self.wrong_guesses);
         let steps = session.steps(Role::Judged);
         let observed = session
             .open()
