@@ -6,7 +6,7 @@ use std::slice;
 use crate::summary::{self, Causes, case_list};
 use crate::terminal::{self, failure, page::Page};
 use crate::text::clipped;
-use crate::words::{counted, shell_line};
+use crate::words::{code_spans, counted, shell_line};
 use crate::{CaseStatus, ClauseStatus, Report};
 
 /// With these, a summary stays under the 1 MiB that GitHub takes.
@@ -89,7 +89,7 @@ fn unjudged(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let rows = report.unbound.iter().map(|unbound| {
         [
             code(&unbound.line),
-            prose(&unbound.about),
+            sentence(&unbound.about),
             unbound.cases.to_string(),
         ]
     });
@@ -133,7 +133,7 @@ fn clauses(report: &Report, out: &mut impl Write) -> io::Result<()> {
             prose(&clause.id),
             clause.level.to_string(),
             clause.status.to_string(),
-            prose(&clause.text),
+            sentence(&clause.text),
         ]
     });
     writeln!(
@@ -194,6 +194,14 @@ fn code(text: &str) -> String {
         .replace('|', r"\|");
     let fence = backticks_around(&text, 1);
     format!("{fence} {text} {fence}")
+}
+
+/// Text from the suite, whose only markup is its code spans.
+fn sentence(text: &str) -> String {
+    let text = clipped(text, CELL_CHARACTERS);
+    let parts =
+        code_spans(&text).map(|(part, is_code)| if is_code { code(part) } else { prose(part) });
+    parts.collect()
 }
 
 /// Text from the suite or the target, with no markup left in it.

@@ -27,6 +27,9 @@ pub struct Report {
     pub cases: Vec<CaseReport>,
     /// The clauses that bind the program, in the contract's order.
     pub clauses: Vec<ClauseReport>,
+    /// The clauses that compare releases, which `clivet diff` cites.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub release_clauses: Vec<ClauseReport>,
     /// The retry curve, when the run measured one.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub backoff: Option<Backoff>,

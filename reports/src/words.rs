@@ -114,6 +114,13 @@ pub(crate) fn some_of<S: Borrow<str>>(
     }
 }
 
+/// The parts of a sentence, each with whether it stood between backticks.
+pub(crate) fn code_spans(text: &str) -> impl Iterator<Item = (&str, bool)> {
+    let paired = text.matches('`').count().is_multiple_of(2);
+    let parts = text.splitn(if paired { usize::MAX } else { 1 }, '`');
+    parts.zip([false, true].into_iter().cycle())
+}
+
 /// A command as a shell would take it.
 pub(crate) fn shell_line(words: &[String]) -> String {
     let words = words.iter().map(String::as_str);

@@ -3,7 +3,7 @@
 mod curve;
 mod fields;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::{self, Write};
 
 use serde::Serialize;
@@ -22,6 +22,8 @@ pub struct Diff {
     pub regressions: Vec<Change>,
     /// Differences that break no caller, and what could not be compared.
     pub notes: Vec<Change>,
+    /// What the contract asks from one release to the next, by clause.
+    pub release_clauses: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -114,6 +116,11 @@ impl Diff {
             compared: pairs.len(),
             regressions,
             notes,
+            release_clauses: new
+                .release_clauses
+                .iter()
+                .map(|c| (c.id.clone(), c.text.clone()))
+                .collect(),
         })
     }
 
@@ -145,6 +152,17 @@ impl Diff {
                     page.place(&some_of(cases.iter().map(String::as_str), cases.len(), 3));
                 }
             }
+            page.gap();
+        }
+        if !self.regressions.is_empty() && !self.release_clauses.is_empty() {
+            page.heading(
+                CYAN,
+                "note",
+                "from one release to the next, the contract asks",
+            );
+            self.release_clauses
+                .iter()
+                .for_each(|(id, text)| page.fact(id, text));
             page.gap();
         }
         let (style, outcome) = match self.exit_code() {

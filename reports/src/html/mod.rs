@@ -9,7 +9,7 @@ use askama::Template;
 
 use self::charts::{Curve, Timeline};
 use crate::summary::{self, Cause, Causes, Problem};
-use crate::words::{counted, duration, shell_line};
+use crate::words::{code_spans, counted, duration, shell_line};
 use crate::{CaseReport, CaseStatus, ClauseReport, Finding, Lane, Report, Verdict, visible};
 
 /// These keep the page of a very large run quick to open. The JSON report has everything.

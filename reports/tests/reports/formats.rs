@@ -10,7 +10,6 @@ fn markdown_structure(report: &Report) -> Vec<String> {
     let text = rendered(Kind::Markdown, report);
     let structure = Parser::new_ext(&text, Options::all()).filter_map(|event| match event {
         Event::End(tag) => Some(format!("{tag:?}")),
-        Event::Code(_) => Some("code".to_owned()),
         Event::Html(html) | Event::InlineHtml(html) => Some(html.to_string()),
         _ => None,
     });
@@ -21,7 +20,13 @@ fn assert_stays_text(text: &str) {
     let (report, tame) = (saying(text), saying("tame"));
     roxmltree::Document::parse(&rendered(Kind::Junit, &report)).unwrap();
     assert_eq!(markdown_structure(&report), markdown_structure(&tame));
-    let count = |kind, report, what| rendered(kind, report).matches(what).count();
+    let count = |kind, report, what| {
+        rendered(kind, report)
+            .replace("<code>", "")
+            .replace("</code>", "")
+            .matches(what)
+            .count()
+    };
     assert_eq!(
         count(Kind::Github, &report, '\n'),
         count(Kind::Github, &tame, '\n')

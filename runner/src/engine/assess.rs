@@ -148,7 +148,10 @@ impl<'a> Session<'a> {
             );
         }
         if self.plan.options.saved && step.mode.is_some() && placed.role == Role::Judged {
-            *fields = fields::of_output(self.field_paths(step)?, &framed, &tests);
+            let seen = fields::of_output(self.field_paths(step)?, &framed, &tests).into_iter();
+            *fields = seen
+                .map(|(path, types)| (self.scope.with_markers_named(path), types))
+                .collect();
         }
         self.require_stimulus(placed, observation, &framed)?;
 

@@ -110,6 +110,9 @@ impl<'a> Bench<'a> {
                 interrupted: interrupt::received().is_some(),
             },
             clauses: clauses(plan),
+            release_clauses: clauses_where(plan, |clause| {
+                clause.binds == clivet_suites::Binds::Releases
+            }),
             backoff: cases.iter().find_map(|case| case.backoff.clone()),
             known: known(plan),
             unbound: unbound(plan, proofs),
@@ -173,6 +176,13 @@ pub(crate) fn foreseen_skips(plan: &Plan) -> Vec<bool> {
 }
 
 fn clauses(plan: &Plan) -> Vec<ClauseReport> {
+    clauses_where(plan, |clause| plan.suite.contract.covers(clause))
+}
+
+fn clauses_where(
+    plan: &Plan,
+    wanted: impl Fn(&clivet_suites::Clause) -> bool,
+) -> Vec<ClauseReport> {
     let contract = &plan.suite.contract;
     let mut needs = std::collections::HashMap::<String, usize>::new();
     for clause in plan
@@ -186,7 +196,7 @@ fn clauses(plan: &Plan) -> Vec<ClauseReport> {
     let covered = contract
         .clauses()
         .into_iter()
-        .filter(|(_, clause)| contract.covers(clause));
+        .filter(|(_, clause)| wanted(clause));
     let report = covered.map(|(id, clause)| ClauseReport {
         id: id.clone(),
         level: match clause.level {

@@ -108,6 +108,15 @@ impl<'a> Scope<'a> {
         Ok(self.addresses.get_or_init(|| addresses))
     }
 
+    /// Puts each marker's placeholder in place of its value, which differs from run to run.
+    pub fn with_markers_named(&self, text: String) -> String {
+        let made = self.made.borrow();
+        let markers = made.iter().filter(|(name, _)| name.starts_with("marker."));
+        markers.fold(text, |text, (name, value)| {
+            text.replace(value, &format!("<{}>", name.replace('.', " ")))
+        })
+    }
+
     pub fn builtin(&self, name: &str, builtin: Builtin) -> Result<String, Stop> {
         if let Some(made) = self.made.borrow().get(name) {
             return Ok(made.clone());

@@ -9,6 +9,7 @@ revision = 1
 clause.A-1 = { level = "must", text = "A success is one JSON document on stdout." }
 clause.A-2 = { level = "must", text = "The argument comes back unchanged." }
 clause.A-3 = { level = "must", text = "Asking for the version succeeds." }
+clause.A-4 = { level = "must", binds = "releases", text = "No release breaks a caller." }
 binding.version = { about = "Prints the version", example = ["--version"] }
 mode.json.success = [{ clause = "A-1", on = "stdout", framing = "document" }]
 "#;

@@ -40,7 +40,9 @@ fn a_clause_that_broke_is_a_regression_and_its_repair_is_not() {
         .exits(1)
         .stdout;
     assert!(
-        shown.contains("A-2 went from pass to fail") && shown.contains("echo/b, echo/d"),
+        shown.contains("A-2 went from pass to fail")
+            && shown.contains("echo/b, echo/d")
+            && shown.contains("A-4: No release"),
         "{shown}"
     );
 }
@@ -60,6 +62,22 @@ fn removed_and_retyped_fields_are_regressions_but_not_added_ones_or_data() {
             wanted
         );
     }
+}
+
+#[test]
+fn a_marker_that_a_program_uses_as_a_key_is_the_same_field_in_each_run() {
+    let folder = project("");
+    let cases = folder
+        .read("acme/cases/all.toml")
+        .replace(r#""a", "b""#, r#""{marker.id}", "b""#);
+    folder.write("acme/cases/all.toml", cases);
+    let keyed =
+        |members| format!(r#"printf '{{"said":"%s","by":{{"%s":{members}}}}}\n' "$1" "$1""#);
+    assert!(regressions(&folder, &keyed("1"), &keyed("2")).is_empty());
+    assert!(
+        regressions(&folder, &keyed("1"), &keyed("true"))
+            .contains(&"field-retyped stdout.by.<marker id>".into())
+    );
 }
 
 #[test]
