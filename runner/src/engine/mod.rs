@@ -247,9 +247,9 @@ fn unbound(plan: &Plan, proofs: &proofs::Proofs) -> Vec<Unbound> {
             about: binding.about.clone(),
             line: binding_line(name, example_of(binding)),
             cases: match plan.bound(name) {
-                Some((_, Origin::Guess)) if proofs.has_failed(name) => {
-                    cases().filter(|case| case.bindings.contains(name)).count()
-                }
+                Some((_, Origin::Guess)) if proofs.has_failed(name) => cases()
+                    .filter(|case| case.bindings.contains(name) && !case.if_bound.contains(name))
+                    .count(),
                 _ => missing.iter().filter(|other| *other == name).count(),
             },
         });
