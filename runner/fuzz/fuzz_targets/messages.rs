@@ -29,7 +29,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let lines = input.split(|byte| *byte == b'\n');
     for (choice, rest) in lines.filter_map(<[u8]>::split_first).take(4) {
         let rest = String::from_utf8_lossy(rest);
-        let message = match METHODS.get(usize::from(*choice)) {
+        let message = match METHODS.get(usize::from(choice.wrapping_sub(b' '))) {
             Some(method) => {
                 format!(r#"{{"jsonrpc":"2.0","id":1,"method":{method},"params":{rest}}}"#)
             }
