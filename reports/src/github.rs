@@ -19,7 +19,7 @@ pub(crate) fn render(report: &Report, out: &mut impl Write) -> io::Result<()> {
         for cause in causes.take(MOST_OF_A_KIND) {
             let mut page = Page::plain();
             failure::causes(&mut page, slice::from_ref(cause));
-            let title = format!("{}: {}", cause.finding.clause, case_list(&cause.cases));
+            let title = format!("{}: {}", cause.clause_list(0), case_list(&cause.cases));
             command(out, level, &title, page.finish().trim_end())?;
         }
     }

@@ -48,7 +48,7 @@ fn findings(report: &Report, out: &mut impl Write) -> io::Result<()> {
         let cases = case_list(&cause.cases);
         [
             finding.label(),
-            prose(&finding.clause),
+            prose(&cause.clause_list(0)),
             prose(&finding.rule),
             code(&finding.message),
             prose(&cases),

@@ -11,7 +11,8 @@ use crate::{
 /// One fault, with the first finding that shows it and every case that has it.
 pub(crate) struct Cause<'a> {
     pub finding: &'a Finding,
-    pub clause: Option<&'a ClauseReport>,
+    /// Every clause that it breaks, with its words if the report has them.
+    pub clauses: Vec<(&'a str, Option<&'a ClauseReport>)>,
     /// Never empty. The first is the case of `finding`.
     pub cases: Vec<&'a CaseReport>,
 }
@@ -19,6 +20,12 @@ pub(crate) struct Cause<'a> {
 impl<'a> Cause<'a> {
     pub fn case(&self) -> &'a CaseReport {
         self.cases[0]
+    }
+
+    /// `A-1, A-2 and 3 more`, leaving out the first `skipped`.
+    pub fn clause_list(&self, skipped: usize) -> String {
+        let ids = self.clauses.iter().skip(skipped).map(|(id, _)| *id);
+        some_of(ids.clone(), ids.len(), 12)
     }
 
     /// Both were first seen in one run of the program.
@@ -51,25 +58,24 @@ impl<'a> Causes<'a> {
     pub fn among(&self, cases: &'a [CaseReport]) -> Vec<Cause<'a>> {
         let findings = cases.iter().flat_map(|case| {
             case.standing_findings().map(move |finding| {
-                // Offsets, ports and times differ between cases that share a cause.
-                let gist = finding.message.replace(|c: char| c.is_ascii_digit(), "");
-                let kind = (
-                    &finding.rule,
-                    &finding.clause,
-                    &finding.known,
-                    rank(finding),
-                );
-                ((kind, gist, &finding.expected), (case, finding))
+                let kind = (&finding.rule, &finding.known, rank(finding));
+                ((kind, gist(finding), &finding.expected), (case, finding))
             })
         });
         let cause = |(_, hits): (_, Vec<(&'a CaseReport, &'a Finding)>)| {
             let mut cases: Vec<_> = hits.iter().map(|(case, _)| *case).collect();
             cases.dedup_by_key(|case| std::ptr::from_ref(*case));
-            let finding = hits[0].1;
-            let clause = self.clause(&finding.clause);
+            let ids = grouped(
+                hits.iter()
+                    .map(|(_, finding)| (finding.clause.as_str(), ())),
+            );
+            let clauses = ids
+                .into_iter()
+                .map(|(id, _)| (id, self.clause(id)))
+                .collect();
             Cause {
-                finding,
-                clause,
+                finding: hits[0].1,
+                clauses,
                 cases,
             }
         };
@@ -77,6 +83,23 @@ impl<'a> Causes<'a> {
         causes.sort_by_key(|cause| rank(cause.finding));
         causes
     }
+}
+
+/// A message without what differs between cases that share a cause: ports, times and offsets.
+/// A small number, such as an exit code, tells causes apart, unless the message is about bytes.
+fn gist(finding: &Finding) -> Vec<u8> {
+    let (message, kept_digits) = match finding.excerpt {
+        Some(_) => (finding.message.split(" (").next().unwrap_or_default(), 0),
+        None => (finding.message.as_str(), 2),
+    };
+    let is_numeric = |byte: &u8| byte.is_ascii_digit() || *byte == b'.';
+    let runs = message
+        .as_bytes()
+        .chunk_by(|a, b| is_numeric(a) == is_numeric(b));
+    runs.filter(|run| !is_numeric(&run[0]) || run.len() <= kept_digits)
+        .flatten()
+        .copied()
+        .collect()
 }
 
 fn rank(finding: &Finding) -> (bool, bool) {

@@ -136,9 +136,26 @@ impl Diff {
     /// Writes it for a terminal, with ANSI styles.
     pub fn render(&self, out: &mut impl Write) -> io::Result<()> {
         let mut page = Page::styled();
+        // One missing binding leaves many clauses untested.
+        let (untested, notes): (Vec<_>, _) = self
+            .notes
+            .iter()
+            .partition(|note| note.rule == "clause-untested");
+        if !untested.is_empty() {
+            let ids = some_of(
+                untested.iter().map(|note| &*note.subject),
+                untested.len(),
+                20,
+            );
+            page.heading(
+                CYAN,
+                "note[clause-untested]",
+                &format!("no longer tested: {ids}"),
+            );
+        }
         for (style, label, changes) in [
-            (CYAN, "note", &self.notes),
-            (RED, "error", &self.regressions),
+            (CYAN, "note", notes),
+            (RED, "error", self.regressions.iter().collect()),
         ] {
             for Change {
                 rule,

@@ -107,8 +107,8 @@ impl<'a> Page<'a> {
         groups.into_iter().flatten().collect()
     }
 
-    fn clause_of(&self, finding: &Finding) -> Option<&'a ClauseReport> {
-        self.finder.clause(&finding.clause)
+    fn clause_of(&self, finding: &'a Finding) -> [(&'a str, Option<&'a ClauseReport>); 1] {
+        [(&finding.clause, self.finder.clause(&finding.clause))]
     }
 
     /// A cause that comes from the same run as the next one leaves the evidence to it.

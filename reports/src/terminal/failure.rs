@@ -9,6 +9,7 @@ use crate::text::clipped;
 use crate::words::counted;
 use crate::{CaseReport, CaseStatus, Severity};
 
+const CLAUSES_IN_WORDS: usize = 5;
 const VALUE_CHARACTERS: usize = 400;
 
 /// Shows causes in order. Neighbours from one run of the program share its evidence.
@@ -53,9 +54,14 @@ fn statement(page: &mut Page, cause: &Cause) {
             &format!("also {}", case_list(others)),
         );
     }
-    match cause.clause {
-        Some(clause) => page.fact(&format!("{} ({})", clause.id, clause.level), &clause.text),
-        None => page.fact("clause", &finding.clause),
+    for (id, clause) in cause.clauses.iter().take(CLAUSES_IN_WORDS) {
+        match clause {
+            Some(clause) => page.fact(&format!("{id} ({})", clause.level), &clause.text),
+            None => page.fact("clause", id),
+        }
+    }
+    if cause.clauses.len() > CLAUSES_IN_WORDS {
+        page.fact("also breaks", &cause.clause_list(CLAUSES_IN_WORDS));
     }
     let facts = [
         ("expected", &finding.expected),

@@ -99,7 +99,7 @@ fn in_brief(page: &mut Page, causes: &[Cause]) {
         failure::heading(page, cause);
         page.place(&format!(
             "{} in {}",
-            cause.finding.clause,
+            cause.clause_list(0),
             case_list(&cause.cases)
         ));
         if let Some(reason) = &cause.finding.known {

@@ -63,6 +63,18 @@ fail: acme, 40 cases in 0 ms (40 fail); clauses: 1 fail, 0 untested
 }
 
 #[test]
+fn one_cause_lists_each_clause_that_it_breaks_but_another_exit_code_is_another_cause() {
+    let mut other = failing("c", &["A"]);
+    other.findings[0].message = "the program exited with 2".into();
+    let text = shown(&report([failing("a", &["A"]), failing("b", &["B"]), other]));
+    assert_eq!(text.matches("error[exit-code]").count(), 2, "{text}");
+    assert!(
+        text.contains("also b\n   = A (MUST): The words of A.\n   = B (MUST)"),
+        "{text}"
+    );
+}
+
+#[test]
 fn a_plain_pass_is_one_line() {
     let text = shown(&report([passing("a", &["A"])]));
     assert_eq!(
