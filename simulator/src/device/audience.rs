@@ -71,8 +71,6 @@ impl Notice {
 struct Listener {
     link: Arc<Link>,
     pushes: mpsc::Sender<Push>,
-    /// Until the connection's task takes it.
-    receiver: Option<mpsc::Receiver<Push>>,
 }
 
 #[derive(Default)]
@@ -80,6 +78,8 @@ pub(crate) struct Audience {
     links: BTreeMap<u64, Arc<Link>>,
     /// The WebSockets and event streams among the links.
     listeners: BTreeMap<u64, Listener>,
+    /// What waits for a listener whose task has yet to take it.
+    unclaimed: BTreeMap<u64, mpsc::Receiver<Push>>,
     accepted: u64,
 }
 
@@ -89,11 +89,12 @@ impl Audience {
     }
 
     pub fn take_pushes(&mut self, conn: u64) -> Option<mpsc::Receiver<Push>> {
-        self.listeners.get_mut(&conn)?.receiver.take()
+        self.unclaimed.remove(&conn)
     }
 
     pub fn unsubscribe(&mut self, conn: u64) {
         self.listeners.remove(&conn);
+        self.unclaimed.remove(&conn);
     }
 
     pub(super) fn is_listening(&self) -> bool {
@@ -116,9 +117,7 @@ impl Audience {
         for (conn, link) in &self.links {
             let listener = self.listeners.remove(conn);
             let told = |listener: Listener| {
-                !link.is_blocked()
-                    && listener.pushes.try_send(Push::Hangup(how)).is_ok()
-                    && listener.receiver.is_none()
+                !link.is_blocked() && listener.pushes.try_send(Push::Hangup(how)).is_ok()
             };
             if !listener.is_some_and(told) {
                 link.sever(how);
@@ -163,14 +162,10 @@ impl Device {
     pub fn subscribe(&mut self, conn: u64) {
         if let Some(link) = self.audience.links.get(&conn).cloned() {
             let (pushes, receiver) = mpsc::channel(MOST_WAITING);
-            self.audience.listeners.insert(
-                conn,
-                Listener {
-                    link,
-                    pushes,
-                    receiver: Some(receiver),
-                },
-            );
+            self.audience
+                .listeners
+                .insert(conn, Listener { link, pushes });
+            self.audience.unclaimed.insert(conn, receiver);
             self.start_emits();
         }
     }

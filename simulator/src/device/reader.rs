@@ -80,7 +80,7 @@ impl Device {
         self.announce_ui(None);
         let seconds = |name| {
             self.settings
-                .get(name)
+                .effective(name)
                 .as_f64()
                 .filter(|seconds| *seconds > 0.0)
                 .map(|seconds| Duration::from_secs_f64(seconds.min(86400.0)))

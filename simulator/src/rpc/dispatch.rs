@@ -24,6 +24,18 @@ use crate::{
 /// How long a method may wait for something.
 const METHOD_TIME: Duration = Duration::from_secs(30);
 
+/// A value takes some forty times the memory of its text, so params with more parts stay text.
+const MOST_PARTS: usize = 50_000;
+
+fn params_value(text: &str) -> Value {
+    let parts = memchr::memchr2_iter(b',', b'[', text.as_bytes()).count();
+    if parts > MOST_PARTS {
+        text.into()
+    } else {
+        value_or_text(text)
+    }
+}
+
 /// Who makes a call.
 #[derive(Clone, Copy)]
 pub(crate) struct Caller {
@@ -114,7 +126,7 @@ impl Device {
             seq: self.calls,
             id: request.id.unwrap_or("null").into(),
             method: method.ok_or_else(|| request.method.to_string()),
-            params: request.params.map(value_or_text),
+            params: request.params.map(params_value),
             caller,
             hit: None,
         };

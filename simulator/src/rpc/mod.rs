@@ -4,6 +4,7 @@ mod dispatch;
 pub(crate) mod duration;
 mod frame;
 mod params;
+mod shape;
 mod table;
 
 pub(crate) use self::{

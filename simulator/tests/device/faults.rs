@@ -223,3 +223,13 @@ fn an_event_stream_hears_emits_until_it_is_closed() {
         "{text}"
     );
 }
+
+#[test]
+fn an_immediate_hangup_still_follows_the_upgrade() {
+    for _ in 0..20 {
+        let device = start(r#"emit = [{ raw = "bye" }, { do = "close" }]"#);
+        let mut client = Client::open(&device);
+        assert_eq!(client.text(), "bye");
+        assert_eq!(client.socket.read().unwrap(), Message::Close(None));
+    }
+}

@@ -104,22 +104,22 @@ fn tour_media(client: &mut Client, device: &Simulator) {
     );
     client.ask(
         "settings.update",
-        json!({ "launchGuardEnabled": true, "launchGuardDelay": 0.001, "launchGuardTimeout": -1 }),
+        json!({ "launchGuardEnabled": true, "launchGuardDelay": 0.001, "launchGuardTimeout": 3600 }),
     );
     device.tap("**stop");
     let prompt = hear(client, "ui.changed")["events"][0]["id"].clone();
     hear(client, "tokens.staged.ready");
     read_everything(client);
     client.ask("ui.respond", json!({ "id": prompt, "action": "dismiss" }));
+    client.ask(
+        "settings.playtime.limits.update",
+        json!({ "enabled": true, "session": "1h", "daily": "2h" }),
+    );
     device.tap("@SNES/Demo");
     assert_eq!(client.ask("media.active", Value::Null)["mediaName"], "X");
     client.ask("confirm", Value::Null);
     eventually(|| client.ask("media.active", Value::Null)["mediaName"] == "Demo");
     hear(client, "tokens.removed");
-    client.ask(
-        "settings.playtime.limits.update",
-        json!({ "enabled": true, "session": "1h", "daily": "2h" }),
-    );
     read_everything(client);
     client.ask(
         "settings.playtime.limits.update",

@@ -180,10 +180,13 @@ impl Device {
 
     pub fn may_run(&self, ip: IpAddr, text: &str) -> bool {
         let allowed = |command: &str| {
+            // A bare path is short for a launch command, and a pattern may name either form.
+            let full = (!command.starts_with(['*', '@'])).then(|| format!("**launch:{command}"));
+            let forms = || full.as_deref().into_iter().chain([command]);
             self.gate
                 .allow_run
                 .iter()
-                .any(|pattern| pattern.is_match(command))
+                .any(|pattern| forms().any(|form| pattern.is_match(form)))
         };
         self.is_local(ip)
             || (!self.gate.allow_run.is_empty() && zapscript::split(text).all(allowed))

@@ -115,9 +115,13 @@ impl Device {
 
     pub(in crate::device) fn update_meta(&mut self, params: &Params) -> Handled {
         check_reference(&params.value).map_err(invalid)?;
-        let patch = params.value["media"]
-            .as_object()
+        let patch = params
+            .value
+            .get("media")
             .ok_or_else(|| invalid("media update is required"))?;
+        let patch = patch
+            .as_object()
+            .ok_or_else(|| invalid("media must be an object"))?;
         if let Some(name) = patch.keys().find(|name| *name != "launcherOverride") {
             return Err(invalid(format!("unsupported media field: {name}")));
         }
@@ -125,7 +129,9 @@ impl Device {
             None => return Err(invalid("no supported media updates provided")),
             Some(Value::Null) => None,
             Some(Value::String(id)) if id.trim().is_empty() => {
-                return Err(invalid("media.launcherOverride cannot be empty"));
+                return Err(invalid(
+                    "media.launcherOverride cannot be empty; use null to clear",
+                ));
             }
             Some(Value::String(id)) => Some(id.trim()),
             Some(_) => return Err(invalid("media.launcherOverride must be a string or null")),
@@ -190,6 +196,17 @@ impl Device {
         }
         for list in ["add", "remove"] {
             let refusal = |why| format!("invalid {list} tags: {why}");
+            for tag in params.texts(list) {
+                match tag.trim().chars().next() {
+                    None => return Err(refusal("tag cannot be empty".into())),
+                    Some('+' | '-' | '~') => {
+                        return Err(refusal(format!(
+                            "tag operators are not allowed for mutation: {tag:?}"
+                        )));
+                    }
+                    Some(_) => {}
+                }
+            }
             let tags = TagFilter::parse_all(params.texts(list))
                 .map_err(|why| refusal(format!("failed to parse tag filters: {why}")))?;
             if !tags.iter().all(TagFilter::is_favorite) {

@@ -3,14 +3,12 @@
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::json;
 use tokio::sync::oneshot;
 
 use crate::{
     Event, Launch, Layer, Skew,
-    device::{Device, agenda::Deed, answer, done, tokens::Job, zapscript::Target},
-    json::present,
-    library::{self, Filter, slug},
+    device::{Device, agenda::Deed, done, tokens::Job, zapscript::Target},
     rpc::{Answer, Handled, Params},
 };
 
@@ -27,18 +25,6 @@ pub(super) struct Game {
     pub name: String,
     pub path: String,
     pub launcher: String,
-}
-
-impl Game {
-    fn new(system: &library::System, name: &str, path: &str) -> Self {
-        Self {
-            system_id: system.id.clone(),
-            system_name: system.name.clone(),
-            name: name.into(),
-            path: path.into(),
-            launcher: system.id.clone(),
-        }
-    }
 }
 
 /// What Core believes to be playing.
@@ -62,19 +48,8 @@ pub(in crate::device) struct Stage {
     pub(super) record: Option<Record>,
     /// The showing that is on the screen.
     screen: Option<u64>,
-    showings: u64,
+    pub(super) showings: u64,
     launching: Option<Launching>,
-}
-
-fn is_background(params: &Params) -> Result<bool, String> {
-    match &*params.text("slot").trim().to_lowercase() {
-        "" | "primary" => Ok(false),
-        "background" | "bg" => Ok(true),
-        _ => Err(format!(
-            "invalid slot: unsupported media slot: {}",
-            params.text("slot")
-        )),
-    }
 }
 
 impl Device {
@@ -89,87 +64,6 @@ impl Device {
             given.stop.map_or(USUAL_STOP, |stop| stop.get()),
             given.api_skew.unwrap_or_default(),
         )
-    }
-
-    fn look_up(&self, target: &Target) -> Option<Game> {
-        let catalog = self.catalog();
-        let system = |name: &str| catalog.system(name.trim(), true).map(|system| &*system.id);
-        let titled = |text: &str| {
-            text.split_once('/')
-                .and_then(|(name, title)| catalog.find_title(system(name)?, title))
-        };
-        let file = match target {
-            // Core does not check that a full path exists: a launcher that takes it is enough.
-            Target::Path(path) if path.starts_with('/') && catalog.find(path).is_none() => {
-                let extension = library::extension(path).to_lowercase();
-                let mut shelves = catalog
-                    .shelves
-                    .iter()
-                    .filter(|shelf| shelf.extensions.contains(&extension));
-                let shelf = shelves
-                    .find(|shelf| catalog.relative_path(&shelf.system.id, path).is_some())?;
-                return Some(Game::new(&shelf.system, library::stem(path), path));
-            }
-            Target::Path(path) => catalog
-                .find(path)
-                .or_else(|| catalog.find_relative(path))
-                .or_else(|| titled(path)),
-            Target::Title(text) => titled(text),
-            Target::Search(text) => {
-                let (systems, query) = text
-                    .split_once('/')
-                    .map_or(Some((Vec::new(), &**text)), |(name, query)| {
-                        Some((vec![system(name)?], query))
-                    })?;
-                catalog
-                    .page_by_id(
-                        &Filter {
-                            words: slug::query(query),
-                            systems,
-                            ..self.no_filter()
-                        },
-                        0,
-                        1,
-                    )
-                    .pop()
-            }
-            Target::Random(names) => {
-                let systems = if names == "all" {
-                    Vec::new()
-                } else {
-                    names.split(',').map(system).collect::<Option<_>>()?
-                };
-                let files = catalog.page_by_id(
-                    &Filter {
-                        systems,
-                        ..self.no_filter()
-                    },
-                    0,
-                    usize::MAX,
-                );
-                fastrand::Rng::with_seed(self.script.seed.unwrap_or_default() ^ self.stage.showings)
-                    .choice(files)
-            }
-        };
-        let file = &catalog.files[file?];
-        Some(Game::new(catalog.system_of(file), &file.name, &file.path))
-    }
-
-    /// With `any-media`, a stand-in for whatever was asked for.
-    fn make_up(&self, target: &Target) -> Option<Game> {
-        self.script
-            .lifecycle
-            .as_ref()?
-            .any_media
-            .filter(|&any| any)?;
-        let (Target::Path(text)
-        | Target::Title(text)
-        | Target::Search(text)
-        | Target::Random(text)) = target;
-        let catalog = self.catalog();
-        let named = text.split('/').find_map(|name| catalog.system(name, true));
-        let system = named.or_else(|| Some(&catalog.shelves.first()?.system))?;
-        Some(Game::new(system, library::stem(text), text))
     }
 
     /// Starts a launch, after which `job` goes on. One that cannot start fails unseen.
@@ -261,6 +155,12 @@ impl Device {
         }
     }
 
+    /// Sets the record for a game that the device did not launch.
+    pub(super) fn adopt_record(&mut self, game: Game) {
+        self.stage.showings += u64::from(self.stage.launching.is_none());
+        self.fill_record(self.stage.showings, game);
+    }
+
     fn fill_record(&mut self, showing: u64, game: Game) {
         self.clear_record(u64::MAX);
         self.record(
@@ -289,7 +189,7 @@ impl Device {
         self.watch_playtime();
     }
 
-    fn clear_record(&mut self, newest: u64) {
+    pub(super) fn clear_record(&mut self, newest: u64) {
         let Some(Record { game, since, .. }) =
             self.stage.record.take_if(|record| record.showing <= newest)
         else {
@@ -321,90 +221,5 @@ impl Device {
                 waits_for: "in-flight media launch",
             })
         }
-    }
-
-    /// A game's `relativePath` and `mediaId`, where it has them.
-    pub(super) fn place_of(&self, game: &Game) -> (Option<String>, Option<usize>) {
-        let catalog = self.catalog();
-        let file = catalog
-            .find(&game.path)
-            .filter(|&file| catalog.system_of(&catalog.files[file]).id == game.system_id);
-        (
-            catalog.relative_path(&game.system_id, &game.path),
-            file.map(|file| file + 1),
-        )
-    }
-
-    pub(super) fn active(&self) -> Option<Value> {
-        let Record { game, started, .. } = self.stage.record.as_ref()?;
-        let (relative_path, id) = self.place_of(game);
-        Some(present(json!({
-            "zapScript": format!("@{}/{}", game.system_id, game.name), "started": started, "relativePath": relative_path,
-            "launcherId": game.launcher, "systemId": game.system_id, "systemName": game.system_name, "mediaPath": game.path,
-            "mediaName": game.name, "slot": "primary", "mediaId": id,
-        })))
-    }
-
-    pub(in crate::device) fn read_active(&mut self, params: &Params) -> Handled {
-        answer(if is_background(params)? {
-            None
-        } else {
-            self.active()
-        })
-    }
-
-    /// A program on the device says what is playing. The screen is its own business.
-    pub(in crate::device) fn update_active(&mut self, params: &Params) -> Handled {
-        if params.value.is_null() {
-            self.clear_record(u64::MAX);
-            return done();
-        }
-        let id = params.text("systemId");
-        let system = self
-            .catalog()
-            .system(id, true)
-            .ok_or_else(|| format!("error looking up system: unknown system: {id}"))?;
-        let (name, path) = (
-            params.text("mediaName").into(),
-            params.text("mediaPath").into(),
-        );
-        let game = Game {
-            system_id: system.id.clone(),
-            system_name: system.name.clone(),
-            name,
-            path,
-            launcher: String::new(),
-        };
-        let is_same = |old: &Game| {
-            old.system_id == game.system_id
-                && (old.path == game.path || slug::slug(&old.name) == slug::slug(&game.name))
-        };
-        if !self
-            .stage
-            .record
-            .as_ref()
-            .is_some_and(|record| is_same(&record.game))
-        {
-            self.stage.showings += u64::from(self.stage.launching.is_none());
-            self.fill_record(self.stage.showings, game);
-        }
-        done()
-    }
-
-    pub(in crate::device) fn control(&mut self, params: &Params) -> Handled {
-        let background = is_background(params)?;
-        Err(
-            match self
-                .stage
-                .record
-                .as_ref()
-                .filter(|_| !background)
-                .map(|record| &*record.game.launcher)
-            {
-                None => "no active media".into(),
-                Some("") => "no launcher associated with active media".into(),
-                Some(launcher) => format!("launcher {launcher}: no control capabilities"),
-            },
-        )
     }
 }

@@ -1,10 +1,12 @@
 //! The library as the API shows it, and what is playing.
 
+mod active;
 mod browse;
 mod details;
 mod history;
 mod indexing;
 mod lifecycle;
+mod lookup;
 mod playtime;
 mod search;
 

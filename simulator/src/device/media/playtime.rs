@@ -1,6 +1,6 @@
 //! Limits on how long one may play.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
 use serde_json::json;
@@ -15,7 +15,8 @@ use crate::{
 const DAY_SECONDS: i64 = 24 * 3600;
 
 pub(in crate::device) struct Limits {
-    enabled: bool,
+    /// When the limits were turned on. Only games started since then count as a session.
+    enabled: Option<Instant>,
     /// Zero means no limit, as it does for `session`.
     daily: Duration,
     session: Duration,
@@ -31,7 +32,7 @@ impl Default for Limits {
     fn default() -> Self {
         let minutes = |minutes: u64| Duration::from_secs(60 * minutes);
         Self {
-            enabled: false,
+            enabled: None,
             daily: Duration::ZERO,
             session: Duration::ZERO,
             reset: minutes(20),
@@ -66,8 +67,17 @@ impl Device {
         self.history.plays.iter().take_while(move |play| {
             let pause = std::mem::replace(&mut next_start, play.record.since)
                 - play.ended.unwrap_or(self.now);
-            self.limits.enabled && set(self.limits.reset).is_none_or(|reset| pause < reset)
+            self.limits
+                .enabled
+                .is_some_and(|since| play.record.since >= since)
+                && set(self.limits.reset).is_none_or(|reset| pause < reset)
         })
+    }
+
+    fn is_in_session(&self) -> bool {
+        self.session()
+            .next()
+            .is_some_and(|play| play.ended.is_none())
     }
 
     fn played_in_session(&self) -> Duration {
@@ -99,7 +109,7 @@ impl Device {
         let limits = self
             .limits
             .enabled
-            .then(|| self.remaining())?
+            .map(|_| self.remaining())?
             .into_iter()
             .zip(["session", "daily"]);
         limits
@@ -121,7 +131,7 @@ impl Device {
         let edition = self.limits.edition;
         let is_current =
             move |device: &Device| device.limits.edition == edition && device.is_playing();
-        let Some((left, reason)) = self.nearest_limit().filter(|_| self.is_playing()) else {
+        let Some((left, reason)) = self.nearest_limit().filter(|_| self.is_in_session()) else {
             return;
         };
         for warning in self
@@ -162,7 +172,7 @@ impl Device {
             .filter(|warnings| !warnings.is_empty());
         answer(present(json!({
             "daily": set(*daily).map(text), "session": set(*session).map(text), "sessionReset": text(*reset),
-            "retention": Some(retention).filter(|days| **days > 0), "warnings": warnings, "enabled": enabled,
+            "retention": Some(retention).filter(|days| **days > 0), "warnings": warnings, "enabled": enabled.is_some(),
         })))
     }
 
@@ -189,7 +199,10 @@ impl Device {
                     .collect()
             };
         }
-        limits.enabled = params.value["enabled"].as_bool().unwrap_or(limits.enabled);
+        let on = params.value["enabled"]
+            .as_bool()
+            .unwrap_or(limits.enabled.is_some());
+        limits.enabled = on.then(|| limits.enabled.unwrap_or(self.now));
         limits.retention = params.value["retention"]
             .as_u64()
             .unwrap_or(limits.retention);
@@ -198,10 +211,7 @@ impl Device {
     }
 
     pub(in crate::device) fn read_playtime(&mut self, _: &Params) -> Handled {
-        let (first, active) = (
-            self.session().last(),
-            self.limits.enabled && self.is_playing(),
-        );
+        let (first, active) = (self.session().last(), self.is_in_session());
         let [session_left, daily_left] = self.remaining().map(|left| left.and_then(set).map(text));
         let finished: Duration = self
             .session()
@@ -223,7 +233,7 @@ impl Device {
             "dailyRemaining": daily_left,
             "state": if active { "active" } else if first.is_some() { "cooldown" } else { "reset" },
             "sessionActive": active,
-            "limitsEnabled": self.limits.enabled,
+            "limitsEnabled": self.limits.enabled.is_some(),
         })))
     }
 }

@@ -30,6 +30,17 @@ impl Settings {
             .unwrap_or_else(|| &CANNED.settings[name])
     }
 
+    /// A setting as it takes effect. The guard's delay must end before its timeout does.
+    pub fn effective(&self, name: &str) -> Value {
+        let seconds = |name| self.get(name).as_f64().unwrap_or_default();
+        match name {
+            "launchGuardDelay" if seconds(name) >= seconds("launchGuardTimeout") => {
+                stored(name, &(seconds("launchGuardTimeout").max(0.0) / 2.0).into())
+            }
+            _ => self.get(name).clone(),
+        }
+    }
+
     pub fn is_on(&self, name: &str) -> bool {
         self.get(name) == true
     }
@@ -78,7 +89,7 @@ impl Device {
         let settings = CANNED
             .settings
             .keys()
-            .map(|name| (name, self.settings.get(name).clone()))
+            .map(|name| (name, self.settings.effective(name)))
             .collect();
         answer(without(
             settings,
