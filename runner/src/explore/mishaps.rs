@@ -143,7 +143,7 @@ pub fn strategy(traffic: Traffic, silence: bool) -> impl Strategy<Value = Vec<Mi
     proptest::collection::vec(mishap, 1..=MOST_AT_ONCE)
 }
 
-/// Every fault and emit of the script is optional.
+/// Every fault and emit of the script is optional. It belongs to a case, so its placeholders are escaped.
 pub fn script(mishaps: &[Mishap]) -> Script {
     let mut script = Script::default();
     let mut ordered = mishaps.to_vec();
@@ -211,8 +211,8 @@ impl Mishap {
             Kind::ServerError => fault.status([503_u16, 500, 502][size]).body(ERROR_PAGE),
             Kind::Malformed if is_call => fault.raw(
                 [
-                    r#"{"jsonrpc":"2.0","id":{{id}},"result":{"#,
-                    r#"{"jsonrpc":"2.0","id":{{id}}}"#,
+                    r#"{"jsonrpc":"2.0","id":{\{id}},"result":{"#,
+                    r#"{"jsonrpc":"2.0","id":{\{id}}}"#,
                     "null",
                 ][size],
             ),
@@ -244,7 +244,7 @@ impl Mishap {
                 .at(Duration::from_millis([0, 30, 200][self.size])),
             _ => emit
                 .method(NOISE)
-                .params(json!({ "n": "{{n}}" }))
+                .params(json!({ "n": r"{\{n}}" }))
                 .times([1_u64, 20, 200][self.size]),
         }
     }
