@@ -16,10 +16,9 @@ use crate::plan::Plan;
 
 pub fn replay(plan: &Plan, output: &Output, device: Option<&Simulator>) -> Report {
     let mut session = Session::new(plan, &plan.suite.cases[0], 0, None);
-    let outcome = session
-        .open()
-        .and_then(|()| session.assess_output(output, device));
-    session.close();
+    // The session is not opened: closing it would end the daemons of the caller's own commands.
+    let defined = session.scope.define(&plan.suite.contract.with);
+    let outcome = defined.and_then(|()| session.assess_output(output, device));
     let mut case = session.conclude(outcome).report;
     // Only the device kept times.
     for step in &mut case.steps {

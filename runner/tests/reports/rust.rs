@@ -64,6 +64,22 @@ fn a_check_can_use_the_modes_of_a_contract() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_check_does_not_adopt_the_callers_daemons() {
+    // Adopting is for a whole process, and other tests here run suites, so this one runs again alone.
+    const NAME: &str = "rust::a_check_does_not_adopt_the_callers_daemons";
+    if std::env::args().any(|word| word == NAME) {
+        ran("echo {}").json_document();
+        assert_eq!(rustix::process::child_subreaper(), Ok(None));
+    } else {
+        let alone = Command::new(std::env::current_exe().unwrap())
+            .args(["--exact", NAME])
+            .assert();
+        assert!(String::from_utf8_lossy(&alone.success().get_output().stdout).contains("1 passed"));
+    }
+}
+
+#[test]
 fn a_device_whose_fault_never_fired_proves_nothing() {
     let no_call = "{ select = '$.device.calls[*]', absent = true }";
     let device = Simulator::start(Script::default()).unwrap();
