@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{env, io};
 
 use clivet_reports::{Shard, case_matches};
@@ -83,7 +83,7 @@ pub struct Plan {
     /// Those that the target's own set-up and teardown name.
     target_bindings: BTreeSet<String>,
     /// For each binding, how many of its guesses have failed their proof.
-    guesses_tried: BTreeMap<String, AtomicUsize>,
+    guesses_tried: Mutex<BTreeMap<String, usize>>,
     /// Positions in the suite.
     pub selected: Vec<usize>,
     pub(crate) filtered: bool,
@@ -145,12 +145,7 @@ impl Plan {
             },
             secrets: Secrets::of(&target, &options, &command),
             seats: Seats::new(options.jobs),
-            guesses_tried: suite
-                .contract
-                .binding
-                .keys()
-                .map(|name| (name.clone(), 0.into()))
-                .collect(),
+            guesses_tried: Mutex::default(),
             suite,
             target,
             options,
@@ -166,7 +161,7 @@ impl Plan {
     pub fn bound(&self, name: &str) -> Option<(&Value, Origin)> {
         let declared = self.suite.contract.binding.get(name)?;
         let default = || {
-            let wrong = self.guesses_tried[name].load(Ordering::SeqCst);
+            let wrong = self.guesses_tried().get(name).copied().unwrap_or_default();
             Some((
                 declared
                     .default
@@ -190,11 +185,17 @@ impl Plan {
     /// Moves on to a binding's next fallback, if the target leaves it open and there is one.
     pub(crate) fn guess_again(&self, name: &str) -> bool {
         let fallbacks = self.suite.contract.binding[name].fallbacks.len();
-        let next = |wrong| (wrong < fallbacks).then_some(wrong + 1);
-        !self.target.bind.contains_key(name)
-            && self.guesses_tried[name]
-                .fetch_update(Ordering::SeqCst, Ordering::SeqCst, next)
-                .is_ok()
+        let mut tried = self.guesses_tried();
+        let wrong = tried.entry(name.to_owned()).or_default();
+        let has_next = *wrong < fallbacks && !self.target.bind.contains_key(name);
+        *wrong += usize::from(has_next);
+        has_next
+    }
+
+    fn guesses_tried(&self) -> MutexGuard<'_, BTreeMap<String, usize>> {
+        self.guesses_tried
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
     }
 
     /// The proof that a binding's present value is put to.

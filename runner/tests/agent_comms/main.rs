@@ -144,3 +144,17 @@ fn other_codes_and_exits_than_those_guessed_fail_nothing() {
         [CaseStatus::Pass, CaseStatus::Skip]
     );
 }
+
+#[test]
+fn init_writes_only_the_guesses_that_it_saw_work() {
+    let folder = Folder::new();
+    let reference = [CLIVET, "reference", "agent-comms", "--"];
+    let init = ["init", "--suite", "agent-comms", "--"];
+    folder.clivet([&init[..], &reference].concat()).exits(0);
+    let target = folder.read("clivet.toml");
+    assert!(target.contains("\nclasses = "), "{target}");
+    assert!(target.contains("\n# attach = "), "{target}");
+    folder
+        .clivet(["run", "--case", "failures/documented/*"])
+        .exits(0);
+}
