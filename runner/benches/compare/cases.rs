@@ -172,7 +172,7 @@ impl Suite {
     }
 
     fn bats(argv: &[&str], count: usize) -> Result<Self> {
-        let bats = Command::new(peers::npm(&["bats@1.13.0"])?.join("node_modules/.bin/bats"));
+        let bats = Command::new(peers::npm(&["bats@1.13.0"])?.join("node_modules/bats/bin/bats"));
         let suite = Self::new(bats, &["cases.bats"], format!("\nok {count} "))?;
         let line = shlex::try_join(argv.iter().copied())?;
         let case = |number| {
