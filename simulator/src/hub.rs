@@ -18,14 +18,15 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// The runtime that all the devices of a process share.
-fn runtime() -> io::Result<&'static Runtime> {
+/// The runtime that all the devices of a process share. The first to start decides on its threads.
+fn runtime(alone: bool) -> io::Result<&'static Runtime> {
     static RUNTIME: OnceLock<io::Result<Runtime>> = OnceLock::new();
     let build = || {
-        Builder::new_multi_thread()
-            .thread_name("simulator")
-            .enable_all()
-            .build()
+        let mut builder = Builder::new_multi_thread();
+        if alone {
+            builder.worker_threads(1);
+        }
+        builder.thread_name("simulator").enable_all().build()
     };
     let runtime = RUNTIME.get_or_init(build).as_ref();
     runtime.map_err(|error| io::Error::new(error.kind(), error.to_string()))
@@ -40,10 +41,10 @@ pub(crate) struct Hub {
 }
 
 impl Hub {
-    pub fn start(device: Device) -> io::Result<Arc<Self>> {
+    pub fn start(device: Device, alone: bool) -> io::Result<Arc<Self>> {
         let hub = Arc::new(Self {
             device: Mutex::new(device),
-            runtime: runtime()?,
+            runtime: runtime(alone)?,
             tasks: Mutex::new(Some(JoinSet::new())),
         });
         hub.spawn(Arc::clone(&hub).keep_time());

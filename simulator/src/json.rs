@@ -76,6 +76,9 @@ pub(crate) fn without(mut object: Value, names: &[&str]) -> Value {
 /// Appends JSON text, with the escapes that Go's encoder adds for the sake of HTML and JavaScript.
 pub(crate) fn push_escaped(out: &mut String, json: &str) {
     let bytes = json.as_bytes();
+    if memchr::memchr3(b'<', b'>', b'&', bytes).is_none() && json.is_ascii() {
+        return out.push_str(json);
+    }
     let separators = memchr::memchr_iter(0xE2, bytes)
         .filter(|&at| json[at..].starts_with(['\u{2028}', '\u{2029}']));
     let mut places: Vec<_> = memchr::memchr3_iter(b'<', b'>', b'&', bytes)

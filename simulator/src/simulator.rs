@@ -20,6 +20,8 @@ use crate::{
 /// The longest that `settle` waits for a client that keeps on sending.
 const SETTLE_LIMIT: Duration = Duration::from_secs(5);
 
+const STANDALONE_JOURNAL: usize = 256 << 10;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("bad device script: {0}")]
@@ -33,6 +35,7 @@ pub enum Error {
 /// An address that is held for a device, so that its script can name it.
 pub struct Reserved {
     port: Port,
+    alone: bool,
 }
 
 /// A running device. It stops when dropped.
@@ -63,9 +66,20 @@ impl Reserved {
 
     urls!();
 
+    /// Sets the device up to be the only one of its process, and to run for long. It gets one
+    /// thread, as more would only contend for it, and its journal keeps the newest 256 KiB.
+    pub fn standalone(self) -> Self {
+        Self {
+            alone: true,
+            ..self
+        }
+    }
+
     pub fn start(self, script: Script) -> Result<Simulator, Error> {
         let address = self.address();
-        let hub = Hub::start(Device::new(address, Instant::now())).map_err(Error::Runtime)?;
+        let mut device = Device::new(address, Instant::now());
+        device.journal.budget = self.alone.then_some(STANDALONE_JOURNAL);
+        let hub = Hub::start(device, self.alone).map_err(Error::Runtime)?;
         let simulator = Simulator {
             doors: Doors::new(&hub, self.port),
             hub,
@@ -90,6 +104,7 @@ impl Simulator {
     pub fn reserve_at(address: SocketAddr) -> Result<Reserved, Error> {
         Ok(Reserved {
             port: Port::bind(address)?,
+            alone: false,
         })
     }
 

@@ -29,12 +29,16 @@ const CALLS: usize = 100_000;
 const DELAY: Duration = Duration::from_millis(10);
 
 /// What is measured of every server: the work, and its unit.
-const MEASURES: [(&str, &str); 5] = [
+const MEASURES: [(&str, &str); 6] = [
     ("Simulator: start to first reply", "ms"),
     ("Simulator: round trips, 1 connection", "a second"),
     ("Simulator: round trips, 64 connections", "a second"),
     ("Simulator: CPU for a call, 64 connections", "µs"),
     ("Simulator: memory after 100,000 calls", "MiB"),
+    (
+        "Simulator: the same, without pages mapped from files",
+        "MiB",
+    ),
 ];
 
 struct Peer {
@@ -42,7 +46,7 @@ struct Peer {
     command: Command,
     /// What a right reply holds.
     answer: &'static str,
-    figures: [Samples; 5],
+    figures: [Samples; 6],
 }
 
 fn simulator(script: Option<&Path>) -> Command {
@@ -129,12 +133,13 @@ impl Peer {
         let together = client::rate(&mut crowd, CALLS)?;
         let (cpu, memory) = (
             (server.cpu_seconds()? - idle) * 1e6 / CALLS as f64,
-            server.resident_mib()?,
+            server.memory_mib("VmRSS:")?,
         );
+        let private = server.memory_mib("RssAnon:")?;
         let alone = client::rate(&mut crowd[..1], CALLS / 10)?;
         self.figures
             .iter_mut()
-            .zip([start, alone, together, cpu, memory])
+            .zip([start, alone, together, cpu, memory, private])
             .for_each(|(samples, figure)| samples.push(figure));
         Ok(())
     }

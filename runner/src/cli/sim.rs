@@ -23,8 +23,7 @@ use self::log::Log;
 use super::{Error, Exit};
 
 const CORE_PORT: u16 = 7497;
-/// How much of the journal the `journal` command can look back on.
-const JOURNAL_BYTES: usize = 512 << 10;
+
 const WATCH_EVERY: Duration = Duration::from_millis(200);
 
 #[derive(clap::Args)]
@@ -121,9 +120,9 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     crate::exec::raise_open_file_limit();
     let device = args
         .reserve()
-        .and_then(|reserved| reserved.start(script))
+        .and_then(|reserved| reserved.standalone().start(script))
         .map_err(|error| args.blame(error))?;
-    device.limit_journal(JOURNAL_BYTES);
+
     let log = Log::start(args.json);
     log.listening(&device);
     let observer = Arc::clone(&log);

@@ -31,11 +31,32 @@ impl Grams {
     }
 
     /// The shortest list that includes every title with `word`, which is not empty.
-    pub fn candidates(&self, word: &str) -> &[u32] {
+    fn titles(&self, word: &str) -> &[u32] {
         let lists = word
             .as_bytes()
             .windows(word.len().min(3))
             .map(|gram| &self.0[slot(gram)][..]);
         lists.min_by_key(|titles| titles.len()).unwrap_or_default()
+    }
+
+    /// The titles from `start` on that may hold all the words, in rising order. With no words, `None`.
+    pub fn candidates(
+        &self,
+        words: &[String],
+        start: usize,
+    ) -> Option<impl Iterator<Item = usize> + use<'_>> {
+        let lists = words.iter().map(|word| self.titles(word));
+        let mut lists: Vec<_> = lists
+            .map(|titles| &titles[titles.partition_point(|&title| (title as usize) < start)..])
+            .collect();
+        lists.sort_by_key(|titles| std::cmp::Reverse(titles.len()));
+        // Walking the lists side by side is far quicker than looking at each title.
+        let in_the_others = lists.pop()?.iter().filter(move |title| {
+            lists.iter_mut().all(|titles| {
+                *titles = &titles[titles.iter().take_while(|other| other < title).count()..];
+                titles.first() == Some(title)
+            })
+        });
+        Some(in_the_others.map(|&title| title as usize))
     }
 }

@@ -155,13 +155,12 @@ impl Catalog {
     }
 
     /// Files that may hold all the words, in rising order. `None` means that any may.
-    fn candidates(&self, filter: &Filter) -> Option<&[u32]> {
-        let grams = self.grams.as_ref()?;
-        filter
-            .words
-            .iter()
-            .map(|word| grams.candidates(word))
-            .min_by_key(|files| files.len())
+    fn candidates(
+        &self,
+        filter: &Filter,
+        start: usize,
+    ) -> Option<impl Iterator<Item = usize> + use<'_>> {
+        self.grams.as_ref()?.candidates(&filter.words, start)
     }
 
     /// The first `limit` files that pass and whose ids are above `after`.
@@ -172,16 +171,8 @@ impl Catalog {
         });
         let start = starts.min().unwrap_or(0).max(after);
         let passes = |file: &usize| self.passes(*file, filter);
-        match self.candidates(filter) {
-            Some(files) => {
-                let files = &files[files.partition_point(|&file| (file as usize) < start)..];
-                files
-                    .iter()
-                    .map(|&file| file as usize)
-                    .filter(passes)
-                    .take(limit)
-                    .collect()
-            }
+        match self.candidates(filter, start) {
+            Some(files) => files.filter(passes).take(limit).collect(),
             None => (start..self.files.len())
                 .filter(passes)
                 .take(limit)
@@ -214,14 +205,14 @@ impl Catalog {
             order.partition_point(seen)
         };
         let passes = |file: &usize| self.passes(*file, filter);
+        // Among many candidates, a walk in order soon fills the page.
         match self
-            .candidates(filter)
-            .filter(|files| files.len() < order.len() / 4)
+            .candidates(filter, 0)
+            .filter(|files| files.size_hint().1 < Some(order.len() / 4))
         {
             Some(files) => {
                 let mut places: Vec<_> = files
-                    .iter()
-                    .map(|&file| self.place(file as usize, sort))
+                    .map(|file| self.place(file, sort))
                     .filter(|place| *place >= start)
                     .collect();
                 places.sort_unstable();

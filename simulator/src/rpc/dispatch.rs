@@ -5,7 +5,7 @@ use std::{net::IpAddr, time::Duration};
 use serde_json::Value;
 use tokio::{
     sync::oneshot,
-    time::{Instant, sleep_until, timeout},
+    time::{sleep, timeout},
 };
 
 use super::{
@@ -28,8 +28,10 @@ const METHOD_TIME: Duration = Duration::from_secs(30);
 const MOST_PARTS: usize = 50_000;
 
 fn params_value(text: &str) -> Value {
-    let parts = memchr::memchr2_iter(b',', b'[', text.as_bytes()).count();
-    if parts > MOST_PARTS {
+    if memchr::memchr2_iter(b',', b'[', text.as_bytes())
+        .nth(MOST_PARTS)
+        .is_some()
+    {
         text.into()
     } else {
         value_or_text(text)
@@ -211,11 +213,76 @@ impl Device {
     }
 }
 
-pub(crate) async fn serve(hub: &Hub, mut call: Call) -> Outcome {
-    let mut preface = Vec::new();
+/// A call that has either ended or has to wait.
+pub(crate) enum Progress {
+    Ended(Ending),
+    Waiting(Box<(Call, Wait)>),
+}
+
+pub(crate) enum Wait {
+    /// For its fault to play out.
+    Fault,
+    Handler {
+        done: oneshot::Receiver<()>,
+        waits_for: &'static str,
+    },
+}
+
+impl Device {
+    /// Takes a call as far as it goes without waiting, which for most is all the way.
+    pub(crate) fn begin(&mut self, call: Call) -> Progress {
+        if call.hit.is_some() {
+            Progress::Waiting(Box::new((call, Wait::Fault)))
+        } else {
+            self.handle(call)
+        }
+    }
+
+    fn handle(&mut self, mut call: Call) -> Progress {
+        let result = match call
+            .method
+            .as_ref()
+            .map(|method| self.invoke(method, call.caller, call.params.take()))
+        {
+            Ok(Ok(Answer::Later { done, waits_for })) => {
+                return Progress::Waiting(Box::new((call, Wait::Handler { done, waits_for })));
+            }
+            Ok(Ok(Answer::Now(result))) => Ok(result),
+            Ok(Err(message)) => Err(RpcError::new(1, message)),
+            Err(_) => Err(RpcError::new(-32601, "Method not found")),
+        };
+        Progress::Ended(self.reply(&call, result))
+    }
+}
+
+impl Progress {
+    pub async fn finish(mut self, hub: &Hub) -> Outcome {
+        let mut preface = Vec::new();
+        loop {
+            self = match self {
+                Self::Ended(ending) => return Outcome { preface, ending },
+                Self::Waiting(waiting) => match *waiting {
+                    (call, Wait::Fault) => meet_fault(hub, call, &mut preface).await,
+                    (call, Wait::Handler { done, waits_for }) => {
+                        let result = match timeout(METHOD_TIME, done).await {
+                            Ok(_) => Ok(Json::of(&serde_json::Map::new())),
+                            Err(_) => Err(RpcError::new(
+                                1,
+                                format!("wait for {waits_for}: context deadline exceeded"),
+                            )),
+                        };
+                        Self::Ended(hub.device().reply(&call, result))
+                    }
+                },
+            };
+        }
+    }
+}
+
+async fn meet_fault(hub: &Hub, call: Call, preface: &mut Vec<String>) -> Progress {
     if let Some(hit) = &call.hit {
         if !hit.delay.is_zero() {
-            sleep_until(Instant::now() + hit.delay).await;
+            sleep(hit.delay).await;
         }
         preface.extend(
             hit.fault
@@ -225,31 +292,8 @@ pub(crate) async fn serve(hub: &Hub, mut call: Call) -> Outcome {
                 .map(|text| text.replace("{{id}}", &call.id)),
         );
         if let Some(ending) = hub.device().scripted(&call, &hit.fault) {
-            return Outcome { preface, ending };
+            return Progress::Ended(ending);
         }
     }
-    let ending = handle(hub, call.params.take(), &call).await;
-    Outcome { preface, ending }
-}
-
-async fn handle(hub: &Hub, params: Option<Value>, call: &Call) -> Ending {
-    let (done, waits_for) = {
-        let mut device = hub.device();
-        let Ok(method) = call.method else {
-            return device.reply(call, Err(RpcError::new(-32601, "Method not found")));
-        };
-        match device.invoke(method, call.caller, params) {
-            Ok(Answer::Later { done, waits_for }) => (done, waits_for),
-            Ok(Answer::Now(result)) => return device.reply(call, Ok(result)),
-            Err(message) => return device.reply(call, Err(RpcError::new(1, message))),
-        }
-    };
-    let result = match timeout(METHOD_TIME, done).await {
-        Ok(_) => Ok(Json::of(&serde_json::Map::new())),
-        Err(_) => Err(RpcError::new(
-            1,
-            format!("wait for {waits_for}: context deadline exceeded"),
-        )),
-    };
-    hub.device().reply(call, result)
+    hub.device().handle(call)
 }

@@ -8,7 +8,7 @@ mod shape;
 mod table;
 
 pub(crate) use self::{
-    dispatch::{Answer, Call, Caller, Ending, Handled, Outcome, serve},
+    dispatch::{Answer, Call, Caller, Ending, Handled, Outcome, Progress},
     frame::{Message, error_text, notification_text, parse},
     params::Params,
     table::{Access, CANNED, CannedAnswer, Lane, Method, embedded, find, writes},

@@ -203,15 +203,15 @@ async fn call(exchange: &Exchange, text: &str) -> Option<Option<String>> {
     let arrival = {
         let mut device = exchange.hub.device();
         let caller = device.caller(&exchange.link, None);
-        device.arrive(caller, text)
+        device.arrive(caller, text).map(|call| device.begin(call))
     };
-    let call = match arrival {
-        Ok(call) => call,
+    let progress = match arrival {
+        Ok(progress) => progress,
         Err(reply) => return Some(reply),
     };
     match exchange
         .link
-        .unless_gone(rpc::serve(&exchange.hub, call))
+        .unless_gone(progress.finish(&exchange.hub))
         .await?
         .ending
     {

@@ -8,7 +8,10 @@ use std::{
     pin::{Pin, pin},
     sync::{
         Arc, OnceLock,
-        atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst},
+        atomic::{
+            AtomicBool, AtomicUsize,
+            Ordering::{Relaxed, SeqCst},
+        },
     },
     task::{Context, Poll, Wake, Waker, ready},
     time::Duration,
@@ -106,7 +109,7 @@ impl Link {
     }
 
     pub fn is_blocked(&self) -> bool {
-        self.blocked.load(SeqCst)
+        self.blocked.load(Relaxed)
     }
 
     /// Completes when the connection has ended. It reads nothing.
@@ -221,7 +224,7 @@ impl AsyncWrite for Wire {
         let link = &self.link;
         let sent = loop {
             let ready = link.socket.poll_write_ready(cx)?;
-            link.blocked.store(ready.is_pending(), SeqCst);
+            link.blocked.store(ready.is_pending(), Relaxed);
             if let Ok(sent) =
                 ready!(ready).try_io(|socket| socket.get_ref().send_with_flags(bytes, NO_SIGPIPE))
             {

@@ -35,7 +35,7 @@ use crate::{
     Hangup,
     device::{Channel, MOST_WAITING, Push},
     hub::Hub,
-    rpc::{self, Call, Caller, Ending, Lane, Outcome},
+    rpc::{Call, Caller, Ending, Lane, Outcome, Progress},
 };
 
 const MESSAGE_LIMIT: usize = 4 << 20;
@@ -137,7 +137,7 @@ impl Connection<'_> {
             && let Poll::Ready(Some((lane, outcome))) = self.running.poll_next_unpin(cx)
         {
             self.conclude(outcome)?;
-            let next = self.lanes.leave(lane);
+            let next = self.next_in(lane);
             self.run(next, cx)?;
         }
         self.write(cx)?;
@@ -232,7 +232,7 @@ impl Connection<'_> {
     }
 
     fn receive(&mut self, text: &[u8], cx: &mut Context) -> ControlFlow<End> {
-        let text = &String::from_utf8_lossy(text);
+        let text = &str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text), Into::into);
         let mut device = self.hub.device();
         let caller = device.caller(self.link, None);
         let text = match device.unseal(caller, &mut self.channel, text) {
@@ -253,8 +253,9 @@ impl Connection<'_> {
         };
         let reply = match arrival.map(|call| self.lanes.enter(call.lane(), call)) {
             Ok(Admission::Run(call)) => {
+                let begun = (call.lane(), device.begin(call));
                 drop(device);
-                return self.run(Some(call), cx);
+                return self.run(Some(begun), cx);
             }
             Ok(Admission::Queued) => None,
             Ok(Admission::Full(call)) => Some(device.busy(&call)),
@@ -264,21 +265,37 @@ impl Connection<'_> {
         Continue(())
     }
 
-    /// Runs a call that has its place in a lane, and those behind it that finish at once.
-    fn run(&mut self, mut next: Option<Call>, cx: &mut Context) -> ControlFlow<End> {
-        while let Some(call) = next {
-            let lane = call.lane();
-            let mut serving = rpc::serve(self.hub, call)
-                .map(move |outcome| (lane, outcome))
-                .boxed();
-            let Poll::Ready((_, outcome)) = serving.poll_unpin(cx) else {
-                self.running.push(serving);
-                break;
+    /// Sees through a call that has its place in a lane, and those behind it that end at once.
+    fn run(&mut self, mut next: Option<(Lane, Progress)>, cx: &mut Context) -> ControlFlow<End> {
+        while let Some((lane, progress)) = next {
+            let outcome = match progress {
+                Progress::Ended(ending) => Outcome {
+                    preface: Vec::new(),
+                    ending,
+                },
+                waiting => {
+                    let mut serving = waiting
+                        .finish(self.hub)
+                        .map(move |outcome| (lane, outcome))
+                        .boxed();
+                    let Poll::Ready((_, outcome)) = serving.poll_unpin(cx) else {
+                        self.running.push(serving);
+                        break;
+                    };
+                    outcome
+                }
             };
             self.conclude(outcome)?;
-            next = self.lanes.leave(lane);
+            next = self.next_in(lane);
         }
         Continue(())
+    }
+
+    /// Frees a place in a lane, and begins the call that takes it.
+    fn next_in(&mut self, lane: Lane) -> Option<(Lane, Progress)> {
+        self.lanes
+            .leave(lane)
+            .map(|call| (lane, self.hub.device().begin(call)))
     }
 
     fn conclude(&mut self, outcome: Outcome) -> ControlFlow<End> {

@@ -56,12 +56,13 @@ impl Server {
         Ok(ticks? / TICKS_A_SECOND)
     }
 
-    pub fn resident_mib(&self) -> Result<f64> {
+    /// A size from the kernel's account of the process, such as `VmRSS:`.
+    pub fn memory_mib(&self, label: &str) -> Result<f64> {
         let status = self.proc("status")?;
         let size = status
             .lines()
-            .find_map(|line| line.strip_prefix("VmRSS:"))
-            .ok_or("no VmRSS")?;
+            .find_map(|line| line.strip_prefix(label))
+            .ok_or("no memory figure")?;
         Ok(size.trim_end_matches("kB").trim().parse::<f64>()? / 1024.0)
     }
 }
