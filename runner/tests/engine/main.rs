@@ -5,6 +5,7 @@ mod check;
 mod hygiene;
 mod init;
 mod loading;
+mod optional;
 mod own_contract;
 mod paging;
 mod processes;

@@ -1,5 +1,50 @@
 //! The zap and Respire suites, beyond their kill matrices.
 
-mod language;
+mod respire;
 #[path = "../support/mod.rs"]
 mod support;
+mod zap;
+
+use std::collections::BTreeSet;
+
+use clivet::Report;
+use support::{CLIVET, Folder};
+
+fn clauses_with_findings(report: &Report) -> BTreeSet<&str> {
+    let findings = report.cases.iter().flat_map(|case| &case.findings);
+    findings.map(|finding| finding.clause.as_str()).collect()
+}
+
+/// Holds a program that prints these streams, and exits so, to `clivet check` with these options.
+#[track_caller]
+fn check(options: &str, [stdout, stderr]: [&str; 2], exit: u8, broken: &[&str]) {
+    let folder = Folder::new();
+    folder.write("out", stdout).write("err", stderr);
+    let outcome = folder.shell(&format!(
+        "clivet check --json {options} -- sh -c 'cat out; cat err >&2; exit {exit}'"
+    ));
+    let report = outcome.report();
+    assert_eq!(
+        clauses_with_findings(&report),
+        broken.iter().copied().collect(),
+        "{stdout}{stderr}"
+    );
+    outcome.exits((!broken.is_empty()).into());
+}
+
+/// Runs a suite with no target file, on its reference CLI with these options.
+fn unbound(suite: &str, options: &[&str]) -> Report {
+    let run = [
+        "run",
+        "--json",
+        "--suite",
+        suite,
+        "--",
+        CLIVET,
+        "reference",
+        suite,
+    ];
+    Folder::new()
+        .clivet([&run, options, &["--"]].concat())
+        .report()
+}

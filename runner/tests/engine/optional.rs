@@ -2,23 +2,12 @@
 
 use clivet::reports::CaseStatus::{Fail, Inconclusive, Pass, Skip, Warn};
 
-use crate::support::{Folder, Outcome, statuses};
+use crate::support::{Outcome, statuses};
+use crate::{one_case, project};
 
 /// Runs one case of the clause `A`, whose steps' first word is a shell script.
 fn run(contract: &str, case: &str, bind: &str) -> Outcome {
-    let head = "format = 1\nname = 'a'\nrevision = 1\nclause.A = { level = 'must', text = 'A.' }";
-    let folder = Folder::new();
-    folder
-        .write("a/contract.toml", format!("{head}\n{contract}"))
-        .write(
-            "a/cases/a.toml",
-            format!("[[case]]\nid = 'a'\nclause = 'A'\n{case}"),
-        )
-        .write(
-            "clivet.toml",
-            format!("suite = 'a'\ncommand = ['sh', '-c']\n[bind]\n{bind}"),
-        )
-        .clivet(["run", "--json"])
+    project(contract, &one_case(case), &format!("[bind]\n{bind}")).clivet(["run", "--json"])
 }
 
 #[test]
