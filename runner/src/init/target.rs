@@ -99,7 +99,8 @@ fn guess(plan: &mut Plan, help: &Help, name: &str, binding: &Binding) -> Guess {
         } else {
             binding.proof.is_some()
         };
-        let is_default = Some(candidate) == binding.default.as_ref();
+        let is_default =
+            Some(candidate) == binding.default.as_ref() || binding.fallbacks.contains(candidate);
         if !(suggested || (is_default && binding.proof.is_some())) || tried.contains(&candidate) {
             continue;
         }
