@@ -157,6 +157,14 @@ fn the_commands_of_a_script_run_in_turn() {
 }
 
 #[test]
+fn a_very_long_script_does_not_overflow_the_stack() {
+    let mut device = device("");
+    device.ask("run", json!("**stop||".repeat(30_000)));
+    device.wait(0);
+    assert_eq!(device.successes(), [true]);
+}
+
+#[test]
 fn an_expired_pin_is_gone_after_the_next_sweep() {
     let mut device = device("pin = '123456'");
     let statuses = [300_000, 1, 60_000].map(|wait| {

@@ -88,7 +88,11 @@ impl Device {
         while success && let Some(command) = job.commands.next() {
             match command {
                 Command::Launch(target) => return self.launch(&target, job),
-                Command::Stop => return self.stop_then(move |device| device.resume(job, true)),
+                // By way of the agenda, so that a long chain of stops does not nest.
+                Command::Stop => {
+                    let go_on = move |device: &mut Device| device.resume(job, true);
+                    return self.stop_then(move |device| device.after(Duration::ZERO, go_on));
+                }
                 Command::Delay(milliseconds) => {
                     return self.after(Duration::from_millis(milliseconds.into()), move |device| {
                         device.resume(job, true)

@@ -1,6 +1,9 @@
 //! Filters, orders and pages of the catalog.
 
-use std::{cmp::Ordering, collections::BTreeSet};
+use std::{
+    cmp::{Ordering, Reverse},
+    collections::{BTreeSet, BinaryHeap},
+};
 
 use super::{Catalog, File, Ranking, below, by_name, extension};
 
@@ -211,17 +214,12 @@ impl Catalog {
             .filter(|files| files.size_hint().1 < Some(order.len() / 4))
         {
             Some(files) => {
-                let mut places: Vec<_> = files
+                let places = files
                     .map(|file| self.place(file, sort))
-                    .filter(|place| *place >= start)
-                    .collect();
-                places.sort_unstable();
-                places
-                    .into_iter()
-                    .map(at)
-                    .filter(passes)
-                    .take(limit)
-                    .collect()
+                    .filter(|place| *place >= start);
+                let mut heap: BinaryHeap<_> = places.map(Reverse).collect();
+                let in_order = std::iter::from_fn(|| heap.pop().map(|Reverse(place)| at(place)));
+                in_order.filter(passes).take(limit).collect()
             }
             None => (start..order.len())
                 .map(at)

@@ -17,7 +17,7 @@ const BACKLOG_BYTES: usize = 512 << 10;
 /// A reader that takes nothing for this long has stopped, and lines are dropped until it goes on.
 const PATIENCE: Duration = Duration::from_millis(500);
 /// The pause after a write, in which a busy device's lines gather for the next one.
-const GATHER: Duration = Duration::from_millis(1);
+const GATHER: Duration = Duration::from_millis(4);
 
 #[derive(Default)]
 struct Backlog {
