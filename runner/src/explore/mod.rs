@@ -7,7 +7,7 @@ mod subjects;
 use std::cell::Cell;
 use std::time::Duration;
 
-use clivet_reports::{CaseReport, CaseStatus, Finding, Severity};
+use clivet_reports::{CaseReport, CaseStatus, Severity};
 use clivet_simulator::{Entry, Event, Script, Span};
 use clivet_suites::{Case, LoadError, Source};
 use proptest::strategy::{Strategy, ValueTree};
@@ -21,6 +21,15 @@ use crate::exec::interrupt;
 
 /// So many failures are looked into, in the hope of one that happens every time.
 const MOST_SHRUNK: usize = 8;
+
+/// Shrinking keeps to one of these, but not to one rule: which rule a stray line breaks depends on
+/// how the run ends, and that would keep a needless fault in the script.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Cause {
+    Hang,
+    Crash,
+    Output,
+}
 
 /// A failure, written down.
 pub struct Discovery {
@@ -181,30 +190,26 @@ impl<'a> Explorer<'a> {
         attempts
     }
 
-    fn failures<'r>(&self, report: &'r CaseReport) -> impl Iterator<Item = &'r Finding> {
+    /// Bad output comes first, since no load explains it.
+    fn cause(&self, report: &CaseReport) -> Option<Cause> {
         let strict = self.bench.plan.options.strict;
-        report
-            .findings
-            .iter()
-            .filter(move |finding| strict || finding.severity == Severity::Error)
-    }
-
-    fn cause<'r>(&self, report: &'r CaseReport) -> Option<(&'r str, &'r str)> {
-        self.failures(report)
-            .next()
-            .map(|finding| (&*finding.rule, &*finding.clause))
+        let findings = report.findings.iter();
+        let failures = findings.filter(|finding| strict || finding.severity == Severity::Error);
+        let causes = failures.map(|finding| match finding.rule.as_str() {
+            "timeout" => Cause::Hang,
+            "crash" => Cause::Crash,
+            _ => Cause::Output,
+        });
+        causes.max()
     }
 
     /// Shrinks a failed run, then runs the very text of its case file, alone.
     fn reproduce(&self, failed: &CaseReport) -> Result<Option<Discovery>, LoadError> {
         let (run, cause, plan) = (failed.position, self.cause(failed), self.bench.plan);
-        let fails_alike = |attempt: &Attempt| {
-            self.failures(&attempt.report)
-                .any(|finding| Some((&*finding.rule, &*finding.clause)) == cause)
-        };
+        let fails_alike = |attempt: &Attempt| self.cause(&attempt.report) == cause;
         // Waiting out the whole limit for each candidate would take minutes.
         let brief = self.longest.get() * 3 / 2 + Duration::from_secs(1);
-        let is_hang = cause.is_some_and(|(rule, _)| rule == "timeout");
+        let is_hang = cause == Some(Cause::Hang);
         let brief =
             (is_hang && brief.as_millis() < failed.duration_ms.into()).then(|| brief.into());
         // Two copies must fail, or the script would drift towards a race.
