@@ -106,6 +106,21 @@ impl Step {
             .filter(|_| !self.control && self.if_bound.is_none())
     }
 
+    /// Whether anything but a crash could fail it.
+    pub fn checks_something(&self) -> bool {
+        let named = [
+            self.live.is_some(),
+            self.backoff.is_some(),
+            self.pacing.is_some(),
+            self.paging.is_some(),
+            self.sweep.is_some(),
+        ];
+        let asserts = !self.expect.is_empty()
+            || self.exit.is_some()
+            || self.within.or(self.timeout).is_some();
+        self.mode.is_some() || (!self.control && (asserts || named.contains(&true)))
+    }
+
     pub fn expected_wait(&self) -> Duration {
         self.pause
             .iter()

@@ -302,5 +302,12 @@ fn check_case(
     [&case.setup, &case.step, &case.teardown]
         .into_iter()
         .try_for_each(|steps| validator.steps(steps))?;
+    if !case.step.iter().any(|step| step.checks_something()) {
+        let message = format!(
+            "the case `{}` checks nothing: give a step a `mode`, an `exit` or an `expect`",
+            case.id
+        );
+        return Err(case.source.error_near(case.offset, "id", message));
+    }
     Ok(validator.bindings)
 }

@@ -1,6 +1,6 @@
 //! The whole Zaparoo suite, against the least time that overlapping its cases could take.
 
-use std::fs;
+use std::{env, fs, path};
 
 use clivet_reports::Report;
 
@@ -14,10 +14,16 @@ pub fn run(table: &mut Table) -> Result<()> {
     let folder = scratch()?;
     let target = Run::of(clivet().args(["reference", "zaparoo", "--target"]), 0)?;
     fs::write(folder.path().join("clivet.toml"), target.output)?;
+    let other = env::var_os("CLIVET_BENCH_TARGET")
+        .map(path::absolute)
+        .transpose()?;
     let suite = |filter: &[&str]| {
         let mut run = clivet();
         run.args(["run", "--report", "json=report.json"])
             .args(filter);
+        if let Some(target) = &other {
+            run.arg("--target").arg(target);
+        }
         Run::of(run.current_dir(&folder), 0)
     };
 
@@ -31,7 +37,10 @@ pub fn run(table: &mut Table) -> Result<()> {
         alone.push(suite(&["--case", &longest.ok_or("no case ran")?.id])?.seconds);
     }
 
-    let work = "The Zaparoo suite on its reference CLI";
+    let work = match other {
+        Some(_) => "The Zaparoo suite on the given target",
+        None => "The Zaparoo suite on its reference CLI",
+    };
     table.figure(work, "clivet", &wall, "s");
     table.figure(work, "floor: its longest case, alone", &alone, "s");
     table.figure(work, "floor: its CPU time over the cores", &cpu, "s");

@@ -10,6 +10,7 @@ mod paging;
 mod proofs;
 pub(crate) mod redact;
 mod replay;
+mod running;
 mod schedule;
 mod scope;
 mod session;

@@ -9,5 +9,7 @@ pub mod seats;
 mod spawn;
 pub mod streams;
 pub mod tree;
+mod watch;
 
 pub use spawn::{raise_open_file_limit, without_forks};
+pub use watch::run;

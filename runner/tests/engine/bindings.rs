@@ -20,7 +20,7 @@ fn judge(more_binding: &str, bind: &str) -> Outcome {
     let greeting = one_case(
         "with.who = 'you'\nstep = [{ run = ['{greet}'], expect = [{ select = '$.stdout', contains = 'you' }] }]",
     );
-    let other = "[[case]]\nid = 'other'\nclause = 'B'\nstep = [{ run = ['true'] }]";
+    let other = "[[case]]\nid = 'other'\nclause = 'B'\nstep = [{ run = ['true'], exit = 0 }]";
     project(
         &format!("{GREET}{more_binding}"),
         &(greeting + other),

@@ -93,10 +93,11 @@ fn a_typo_names_its_line_and_what_was_meant() {
 
 #[test]
 fn a_suite_that_could_test_nothing_is_refused() {
-    let case = one_case("step = [{ run = ['true'] }]");
+    let case = one_case("step = [{ run = ['true'], exit = 0 }]");
     for (cases, message) in [
         (case.repeat(2), "already used at"),
         (one_case(""), "has no `[[case.step]]`"),
+        (one_case("step = [{ run = ['true'] }]"), "checks nothing"),
         (String::new(), "no case"),
     ] {
         let stderr = project("", &cases, "").clivet(["run"]).exits(2).stderr;
@@ -115,7 +116,7 @@ fn a_suite_that_could_test_nothing_is_refused() {
 
 #[test]
 fn a_matrix_makes_a_case_for_each_combination() {
-    let body = "matrix.kind = { a = { run = ['x', 'y'], exit = 1 }, b = { run = [] } }\nmatrix.n = [1, 2]\nstep = [{ run = ['{kind.run}', '-{n}'], exit = '{kind.exit}' }]";
+    let body = "matrix.kind = { a = { run = ['x', 'y'], exit = 1 }, b = { run = [] } }\nmatrix.n = [1, 2]\nstep = [{ run = ['{kind.run}', '-{n}'], exit = '{kind.exit}', mode = 'json' }]";
     let cases = Suite::from_text(CONTRACT, &one_case(body)).unwrap().cases;
     let made: Vec<_> = cases
         .iter()
@@ -185,7 +186,7 @@ fn files_as_windows_saves_them_mean_the_same() {
 #[test]
 fn a_file_past_the_size_limit_is_refused() {
     let padded = |size: usize| {
-        let case = one_case("step = [{ run = ['true'] }]") + "#";
+        let case = one_case("step = [{ run = ['true'], exit = 0 }]") + "#";
         project("", &(case.clone() + &"x".repeat(size - case.len())), "").clivet(["run"])
     };
     padded(16 << 20).exits(0);

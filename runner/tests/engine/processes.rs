@@ -111,9 +111,13 @@ fn large_input_and_output_do_not_deadlock() {
 fn an_interrupted_run_keeps_its_results_and_leaves_nothing() {
     for (signal, exit) in [(Signal::INT, 130), (Signal::TERM, 143)] {
         let hung = format!(
-            "[[case]]\nid = 'hung'\nclause = 'A'\nstep = [{{ run = ['{FAMILY}; echo >> \"$PIDS.done\"; wait'] }}]\nteardown = [{{ run = ['echo >> \"$PIDS.down\"'] }}]"
+            "[[case]]\nid = 'hung'\nclause = 'A'\nstep = [{{ run = ['{FAMILY}; echo >> \"$PIDS.done\"; wait'], exit = 0 }}]\nteardown = [{{ run = ['echo >> \"$PIDS.down\"'] }}]"
         );
-        let folder = project("", &(one_case("step = [{ run = ['true'] }]") + &hung), "");
+        let folder = project(
+            "",
+            &(one_case("step = [{ run = ['true'], exit = 0 }]") + &hung),
+            "",
+        );
         fs::create_dir(folder.path("tmp")).unwrap();
         let pids = format!("PIDS={}", folder.path("pids").display());
         let args = [
@@ -208,7 +212,7 @@ fn a_low_open_file_limit_only_slows_a_run() {
 
 #[test]
 fn trouble_with_the_machine_is_no_verdict() {
-    let folder = project("", &one_case("step = [{ run = ['true'] }]"), "");
+    let folder = project("", &one_case("step = [{ run = ['true'], exit = 0 }]"), "");
     assert_eq!(
         statuses(
             &folder

@@ -85,11 +85,11 @@ fn a_should_warns_and_strict_fails_it() {
 fn a_case_that_cannot_show_its_clause_does_not_pass() {
     let unjudged = [
         (
-            "setup = [{ run = ['false'] }]\nstep = [{ run = ['true'] }]",
+            "setup = [{ run = ['false'] }]\nstep = [{ run = ['true'], exit = 0 }]",
             CaseStatus::Inconclusive,
         ),
         (
-            "step = [{ run = ['false'], control = true, exit = 0 }, { run = ['true'] }]",
+            "step = [{ run = ['false'], control = true, exit = 0 }, { run = ['true'], exit = 0 }]",
             CaseStatus::Inconclusive,
         ),
         (
@@ -97,15 +97,15 @@ fn a_case_that_cannot_show_its_clause_does_not_pass() {
             CaseStatus::Inconclusive,
         ),
         (
-            "step = [{ run = ['true'], capture.id = '$.stdout.id' }]",
+            "step = [{ run = ['true'], exit = 0, capture.id = '$.stdout.id' }]",
             CaseStatus::Inconclusive,
         ),
         (
-            "step = [{ run = ['true'], requires = [{ select = '$.exit', equals = 1 }] }]",
+            "step = [{ run = ['true'], exit = 0, requires = [{ select = '$.exit', equals = 1 }] }]",
             CaseStatus::Skip,
         ),
         (
-            "step = [{ run = ['true'], signal = { name = 'TERM', after = '10s' } }]",
+            "step = [{ run = ['true'], exit = 0, signal = { name = 'TERM', after = '10s' } }]",
             CaseStatus::Skip,
         ),
     ];

@@ -1,0 +1,358 @@
+//! Runs one process to its end: feeds stdin and drains both outputs together, under one deadline.
+
+use super::interrupt;
+use super::pipes::{END_OF_INPUT, Pipes};
+use super::process::{Cause, Ending, Input, Launch, Run, Watcher};
+use super::spawn::Child;
+use super::streams::Capture;
+use super::tree::{self, GRACE, Remains};
+use clivet_suites::step::{self, Reader, SignalName};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
+use rustix::process::{Signal, kill_process};
+use std::io;
+use std::mem::MaybeUninit;
+use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::process::ExitStatusExt;
+use std::thread;
+use std::time::{Duration, Instant};
+
+/// How often a waiting step looks at the clock and for Ctrl-C.
+const TICK: Duration = Duration::from_millis(50);
+/// A process that is still busy after this long is not starting up, and must not hold other cases up.
+const LONGEST_START_UP: Duration = Duration::from_secs(4);
+const STALL: Duration = Duration::from_millis(500);
+/// After the exit, a descendant may hold the pipes. They are read until they have been quiet this long.
+const LINGER: Duration = Duration::from_millis(700);
+const LONGEST_LINGER: Duration = Duration::from_secs(5);
+const READ_SIZE: usize = 64 << 10;
+
+/// Fails when the program cannot be started.
+pub fn run(launch: Launch, watcher: &mut dyn Watcher) -> io::Result<(Run, Remains)> {
+    let Pipes { child: stdio, ours } = Pipes::open(&launch)?;
+    let started = Instant::now();
+    let child = Child::spawn(&launch, stdio)?;
+    let mut watched = Watched::new(&launch, child, ours, started);
+    let followed = watched.follow(watcher);
+    if followed.is_err() {
+        tree::signal_group(watched.child.pid, Signal::KILL);
+    }
+    let finished = watched.finish();
+    followed.and(finished)
+}
+
+struct Watched<'a> {
+    launch: &'a Launch,
+    child: Child,
+    started: Instant,
+    exited: Option<Instant>,
+    last_output: Instant,
+    stdin: Option<OwnedFd>,
+    unwritten: Vec<u8>,
+    /// Text for a terminal that no prompt has asked for yet.
+    untyped: Vec<u8>,
+    last_typed: Instant,
+    outputs: [(Option<OwnedFd>, Capture); 2],
+    /// A stalled reader leaves stdout alone until then.
+    stalled_until: Option<Instant>,
+    started_up: bool,
+    next_look: Instant,
+    signalled: Option<Instant>,
+    ended_by_us: Option<(Cause, Instant)>,
+}
+
+impl<'a> Watched<'a> {
+    fn new(launch: &'a Launch, child: Child, ours: [Option<OwnedFd>; 3], started: Instant) -> Self {
+        let [stdin, stdout, stderr] = ours;
+        let [for_stdout, for_stderr] = launch.wants.clone().map(Capture::new);
+        let (mut unwritten, stay_open) = match &launch.stdin {
+            Input::Text { bytes, stay_open } => (bytes.clone(), *stay_open),
+            Input::Empty | Input::Inherited => (Vec::new(), false),
+        };
+        let is_typed = launch.terminal[0] && !unwritten.is_empty();
+        if launch.terminal[0] && !stay_open {
+            unwritten.extend([END_OF_INPUT; 2]);
+        }
+        let untyped = unwritten.split_off(if is_typed { 0 } else { unwritten.len() });
+        Self {
+            launch,
+            child,
+            started,
+            exited: None,
+            last_output: started,
+            stdin,
+            unwritten,
+            untyped,
+            last_typed: started,
+            outputs: [(stdout, for_stdout), (stderr, for_stderr)],
+            stalled_until: None,
+            started_up: false,
+            // A trivial program is gone before the first look.
+            next_look: Instant::now() + Duration::from_millis(2),
+            signalled: None,
+            ended_by_us: None,
+        }
+    }
+
+    fn follow(&mut self, watcher: &mut dyn Watcher) -> io::Result<()> {
+        let mut buffer = Box::new_uninit_slice(READ_SIZE);
+        loop {
+            self.write_input();
+            let [exited, ready @ ..] = self.wait_for_news()?;
+            if exited {
+                self.exited = Some(Instant::now());
+            }
+            for stream in (0..2).filter(|&stream| ready[stream]) {
+                self.read_output(stream, &mut buffer);
+            }
+            let now = Instant::now();
+            if self.is_over(now) {
+                return Ok(());
+            }
+            if self.outputs.iter().any(|(_, capture)| capture.is_flood()) {
+                self.end(Cause::Flood, now);
+            }
+            if now >= self.next_look {
+                self.look(watcher, now);
+            }
+        }
+    }
+
+    fn is_over(&self, now: Instant) -> bool {
+        let Some(exited) = self.exited else {
+            return false;
+        };
+        let (longest, quiet) = match self.ended_by_us {
+            Some(_) => (TICK, TICK / 10),
+            // A launcher may exit and leave the answer to its child.
+            None if self.outputs[0].1.awaits_json() => (LONGEST_LINGER, LONGEST_LINGER),
+            None => (LONGEST_LINGER, LINGER),
+        };
+        self.outputs.iter().all(|(pipe, _)| pipe.is_none())
+            || now > exited.max(self.last_output) + quiet
+            || now > exited + longest
+    }
+
+    /// Whether the process has ended, and whether stdout and stderr can be read.
+    fn wait_for_news(&self) -> io::Result<[bool; 3]> {
+        let now = Instant::now();
+        let stalled = self.exited.is_none()
+            && (self.launch.reader == Reader::File
+                || self.stalled_until.is_some_and(|until| now < until));
+        let sources = [
+            self.exited.is_none().then(|| self.child.ended()),
+            self.outputs[0]
+                .0
+                .as_ref()
+                .filter(|_| !stalled)
+                .map(AsFd::as_fd),
+            self.outputs[1].0.as_ref().map(AsFd::as_fd),
+        ];
+        let mut polled: Vec<PollFd> = sources
+            .iter()
+            .flatten()
+            .map(|fd| PollFd::new(fd, PollFlags::IN))
+            .collect();
+        polled.extend(
+            self.stdin
+                .iter()
+                .filter(|_| !self.unwritten.is_empty())
+                .map(|fd| PollFd::new(fd, PollFlags::OUT)),
+        );
+        let patience = Timespec::try_from(self.next_look.saturating_duration_since(now))
+            .map_err(io::Error::other)?;
+        match poll(&mut polled, Some(&patience)) {
+            Ok(_) | Err(Errno::INTR) => {}
+            Err(error) => return Err(error.into()),
+        }
+        let mut ready = polled.iter().map(|fd| !fd.revents().is_empty());
+        Ok(sources.map(|source| source.is_some() && ready.next() == Some(true)))
+    }
+
+    fn write_input(&mut self) {
+        let Some(stdin) = &self.stdin else { return };
+        if !self.unwritten.is_empty() {
+            match rustix::io::write(stdin, &self.unwritten) {
+                Ok(written) => drop(self.unwritten.drain(..written)),
+                Err(Errno::AGAIN | Errno::INTR) => {}
+                // A program need not read its input.
+                Err(_) => self.unwritten.clear(),
+            }
+        }
+        // Closing a terminal would hang the program up.
+        let stay_open = self.launch.terminal[0]
+            || matches!(
+                self.launch.stdin,
+                Input::Text {
+                    stay_open: true,
+                    ..
+                }
+            );
+        if self.unwritten.is_empty() && !stay_open {
+            self.stdin = None;
+        }
+    }
+
+    /// A password prompt throws away what was typed ahead, so each line waits for one, or for a silence.
+    fn type_line(&mut self, now: Instant) {
+        const SILENCE: Duration = Duration::from_secs(1);
+        let asked = self.last_output > self.last_typed || now > self.last_typed + SILENCE;
+        if !self.untyped.is_empty() && asked && !tree::is_busy(self.child.pid) {
+            let line = memchr::memchr(b'\n', &self.untyped).map_or(self.untyped.len(), |at| at + 1);
+            self.unwritten.extend(self.untyped.drain(..line));
+            self.last_typed = now;
+        }
+    }
+
+    fn read_output(&mut self, stream: usize, buffer: &mut [MaybeUninit<u8>]) {
+        let reader = if stream == 0 {
+            self.launch.reader
+        } else {
+            Reader::Prompt
+        };
+        if reader == Reader::Stalled && self.stalled_until.is_none() && self.exited.is_none() {
+            self.stalled_until = Some(Instant::now() + STALL);
+            return;
+        }
+        let (slot, capture) = &mut self.outputs[stream];
+        let Some(pipe) = slot else { return };
+        match rustix::io::read(&pipe, buffer) {
+            Ok((bytes @ [_, ..], _)) => {
+                capture.feed(bytes);
+                self.last_output = Instant::now();
+                if reader == Reader::FirstLine && bytes.contains(&b'\n') {
+                    *slot = None;
+                }
+            }
+            Err(Errno::AGAIN | Errno::INTR) => {}
+            // The end of a terminal's output is an error.
+            Ok(_) | Err(_) => *slot = None,
+        }
+    }
+
+    fn look(&mut self, watcher: &mut dyn Watcher, now: Instant) {
+        let age = now - self.started;
+        if !self.started_up
+            && (age > LONGEST_START_UP || self.exited.is_some() || !tree::is_busy(self.child.pid))
+        {
+            self.started_up = true;
+            watcher.waiting();
+        }
+        self.next_look = now
+            + if self.started_up {
+                TICK
+            } else {
+                (age / 4).min(TICK / 8)
+            };
+        if self.started_up {
+            // A program may be waiting for a daemon to vanish, which it does only once collected.
+            tree::living_orphans();
+            self.type_line(now);
+        }
+        if let Some(deadline) = self
+            .launch
+            .timeout
+            .and_then(|limit| self.started.checked_add(limit))
+        {
+            if now < deadline {
+                self.next_look = self.next_look.min(deadline);
+            } else if self.exited.is_none() {
+                self.end(
+                    if self.launch.endless {
+                        Cause::Dismissed
+                    } else {
+                        Cause::Timeout
+                    },
+                    now,
+                );
+            }
+        }
+        if interrupt::received().is_some() && !(self.launch.survives_interrupt && age < GRACE * 4) {
+            self.end(Cause::Interrupt, now);
+        } else if watcher.dismiss() && self.exited.is_none() {
+            self.end(Cause::Dismissed, now);
+        }
+        match (self.ended_by_us, self.launch.signal) {
+            _ if self.exited.is_some() => {}
+            (Some((_, since)), _) if now > since + GRACE => {
+                tree::signal_group(self.child.pid, Signal::KILL);
+            }
+            (None, Some(signal))
+                if self.started_up && self.signalled.is_none() && age >= signal.after.get() =>
+            {
+                self.send(signal)
+            }
+            _ => {}
+        }
+    }
+
+    fn send(&mut self, signal: step::Signal) {
+        let number = match signal.name {
+            SignalName::Hup => Signal::HUP,
+            SignalName::Int => Signal::INT,
+            SignalName::Term => Signal::TERM,
+        };
+        self.signalled = Some(Instant::now());
+        if signal.group {
+            tree::signal_group(self.child.pid, number);
+        } else {
+            kill_process(self.child.pid, number).ok();
+        }
+    }
+
+    fn end(&mut self, cause: Cause, now: Instant) {
+        if self.ended_by_us.is_none() {
+            self.ended_by_us = Some((cause, now));
+            // What it prints as it dies was provoked by us, and is not its answer.
+            self.outputs
+                .iter_mut()
+                .for_each(|(_, capture)| capture.close());
+            tree::signal_group(self.child.pid, Signal::TERM);
+        }
+    }
+
+    fn finish(self) -> io::Result<(Run, Remains)> {
+        let group = self.child.pid;
+        let status = self.child.wait()?;
+        let ending = match (self.ended_by_us, status.code()) {
+            (Some((cause, _)), _) => Ending::EndedByUs(cause),
+            (None, Some(code)) => Ending::Exit(code as u8),
+            (None, None) => Ending::Signal(status.signal().unwrap_or_default()),
+        };
+        let ended = self
+            .ended_by_us
+            .map(|(_, at)| at)
+            .or(self.exited)
+            .unwrap_or_else(Instant::now);
+        while self.signalled.is_some() && ended.elapsed() < GRACE && tree::has_members(group) {
+            thread::sleep(TICK / 5);
+        }
+        let leftovers = tree::has_members(group);
+        let [(stdout_pipe, stdout), (stderr_pipe, stderr)] = self.outputs;
+        let pipes: Vec<OwnedFd> = stdout_pipe.into_iter().chain(stderr_pipe).collect();
+        let cut = self.ended_by_us.is_some() || self.signalled.is_some();
+        let run = Run {
+            argv: self
+                .launch
+                .argv
+                .iter()
+                .map(|word| word.to_string_lossy().into_owned())
+                .collect(),
+            started: self.started,
+            ended,
+            ending,
+            stdout: stdout.finish(cut || self.launch.reader == Reader::FirstLine),
+            stderr: stderr.finish(cut),
+            signalled: self.signalled,
+            leftovers,
+            pipes_held: !pipes.is_empty() && self.ended_by_us.is_none(),
+        };
+        Ok((
+            run,
+            Remains {
+                group: leftovers.then_some(group),
+                pipes,
+            },
+        ))
+    }
+}
