@@ -61,10 +61,8 @@ fn follow(page: &Path) -> Result<(), Failed> {
             Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. })
                 if !dest_url.contains("://") =>
             {
-                if !page
-                    .with_file_name(dest_url.split('#').next().unwrap_or_default())
-                    .exists()
-                {
+                let target = page.with_file_name(dest_url.split('#').next().unwrap_or_default());
+                if !target.exists() {
                     return Err(format!("the link to {dest_url} leads nowhere").into());
                 }
             }

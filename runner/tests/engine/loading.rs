@@ -15,6 +15,10 @@ fn a_typo_names_its_line_and_what_was_meant() {
             "6:9: unknown exit name `sucess`; did you mean `success`?",
         ),
         ("exit =\u{a0}0", "this line has U+00A0"),
+        (
+            "expect = [{ select = '$.stdout[?@.a[-1] == 1]', absent = true }]",
+            "negative index",
+        ),
         ("exit = 256", "6:8: an exit is a name, or a number"),
         (
             "mode = 'jsno'",

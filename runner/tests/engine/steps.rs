@@ -189,7 +189,7 @@ fn files_are_written_observed_and_kept_inside() {
     );
     assert_eq!(
         statuses(&run(
-            "step = [{ files.'../../escaped' = '', run = ['true'] }]",
+            "step = [{ files.'../../escaped' = '', run = ['true'], exit = 0 }]",
             3
         )),
         [CaseStatus::Error]

@@ -8,9 +8,10 @@ use crate::placeholder::{self};
 use crate::rules::rule_ids;
 use crate::schema::Schema;
 use crate::source::At;
+use regex::Regex;
 use serde_json::Value;
 use serde_json_path::JsonPath;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 impl Validator<'_> {
     pub fn assertion(&mut self, assertion: &At<Assertion>) -> Checked {
@@ -47,7 +48,7 @@ impl Validator<'_> {
     }
 
     pub(super) fn regex(&self, key: &str, pattern: &str) -> Checked {
-        regex::Regex::new(&with_stand_ins(pattern))
+        Regex::new(&with_stand_ins(pattern))
             .map(drop)
             .map_err(|error| self.refuse(key, format!("not a regular expression: {error}")))
     }
@@ -66,6 +67,9 @@ impl Validator<'_> {
         self.text(path)?;
         if placeholder::whole(path).is_some() {
             return Ok(());
+        }
+        if compares_at_negative_index(path) {
+            return Err(self.refuse(path, "a filter cannot compare at a negative index; for `@.a[-1]` write `value(@.a[-1:])`"));
         }
         JsonPath::parse(&with_stand_ins(path))
             .map(drop)
@@ -139,4 +143,13 @@ fn with_stand_ins(text: &str) -> String {
             .replace(&format!("{{{name}}}"), "1");
     }
     filled
+}
+
+/// serde_json_path selects nothing there, and `absent` would then pass.
+fn compares_at_negative_index(path: &str) -> bool {
+    static COMPARED: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"\[-[0-9]+\][^ &|(),?]* *[=!<>]|[=<>] *[@$][^ &|(),?]*\[-[0-9]+\]")
+            .expect("a test matches it")
+    });
+    path.contains("[-") && COMPARED.is_match(path)
 }
