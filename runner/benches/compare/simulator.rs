@@ -242,7 +242,7 @@ pub fn search(table: &mut Table) -> Result<()> {
         (
             "three words, 1 result",
             "media.search",
-            json!({ "query": "velvet wizard zero" }),
+            json!({ "query": "velvet wizard adventure" }),
             r#""total":1}"#,
         ),
         (

@@ -16,7 +16,8 @@ use serde_json::json;
 const BACKLOG_BYTES: usize = 512 << 10;
 /// A reader that takes nothing for this long has stopped, and lines are dropped until it goes on.
 const PATIENCE: Duration = Duration::from_millis(500);
-/// The pause after a write, in which a busy device's lines gather for the next one.
+/// After a write, a busy device's lines gather for the next one: this many bytes, or for `GATHER`.
+const BATCH_BYTES: usize = 48 << 10;
 const GATHER: Duration = Duration::from_millis(4);
 
 #[derive(Default)]
@@ -84,10 +85,12 @@ impl Log {
     fn add(&self, write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) {
         let mut backlog =
             self.wait_while(|backlog| backlog.dropped == 0 && backlog.bytes.len() > BACKLOG_BYTES);
-        if backlog.bytes.len() > BACKLOG_BYTES || write(&mut backlog.bytes).is_err() {
+        let before = backlog.bytes.len();
+        if before > BACKLOG_BYTES || write(&mut backlog.bytes).is_err() {
             backlog.dropped += 1;
         }
-        if std::mem::take(&mut backlog.idle) {
+        if std::mem::take(&mut backlog.idle) || (before..backlog.bytes.len()).contains(&BATCH_BYTES)
+        {
             self.filled.notify_one();
         }
     }
@@ -119,9 +122,11 @@ impl Log {
                 anstream::stdout().write_all(&batch)
             }
             .ok();
-            if batch.len() < BACKLOG_BYTES / 4 {
-                thread::sleep(GATHER);
-            }
+            let gathering = |backlog: &mut Backlog| backlog.bytes.len() <= BATCH_BYTES;
+            drop(
+                self.filled
+                    .wait_timeout_while(self.backlog(), GATHER, gathering),
+            );
             batch.clear();
             batch.shrink_to(2 * BACKLOG_BYTES);
         }
