@@ -5,7 +5,7 @@
 //! ```no_run
 //! fn main() -> std::process::ExitCode {
 //!     clivet::harness::Harness::new()
-//!         .suite("zaparoo")
+//!         .suite("tests/contract")
 //!         .command(["target/debug/acme"]) // usually env!("CARGO_BIN_EXE_acme")
 //!         .run()
 //! }

@@ -51,7 +51,7 @@ impl Folder {
     }
 
     pub fn read(&self, name: &str) -> Result<Arc<Source>, LoadError> {
-        let source = Arc::new(match &self.origin {
+        let source = match &self.origin {
             Origin::Disk(root) => Source::read(&root.join(name))?,
             Origin::Builtin(suite) => {
                 let path = format!("{suite}/{name}");
@@ -64,10 +64,16 @@ impl Folder {
                     text.ok_or_else(|| LoadError::new(&path, "no such file"))?,
                 )
             }
-        });
+        };
+        Ok(self.record(name, source))
+    }
+
+    /// Makes a text part of the digest.
+    pub fn record(&self, name: &str, source: Source) -> Arc<Source> {
+        let source = Arc::new(source);
         let mut read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
         read.insert(name.to_owned(), source.clone());
-        Ok(source)
+        source
     }
 
     /// A schema lies beside `contract.toml`, or in `schemas/`.

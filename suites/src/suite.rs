@@ -64,12 +64,10 @@ impl Suite {
 
     /// A suite that is in no folder. Schema files are looked for in the working folder.
     pub fn from_text(contract: &str, cases: &str) -> Result<Self, LoadError> {
-        let source = |name, text| Arc::new(Source::new(name, text));
-        Self::assemble(
-            source("contract.toml", contract),
-            &[source("cases.toml", cases)],
-            Folder::on_disk(Path::new("")),
-        )
+        let folder = Folder::on_disk(Path::new(""));
+        let [contract, cases] = [("contract.toml", contract), ("cases.toml", cases)]
+            .map(|(name, text)| folder.record(name, Source::new(name, text)));
+        Self::assemble(contract, &[cases], folder)
     }
 
     /// One of the small suites behind clivet's own commands.

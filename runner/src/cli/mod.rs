@@ -58,7 +58,7 @@ enum Command {
     Pace(pace::Args),
     /// Try generated device faults, and shrink a failure to a case file
     Explore(explore::Args),
-    /// Run the simulated Zaparoo Core alone, to develop a client against
+    /// Run the simulated device alone, to develop a client against
     Sim(sim::Args),
     /// Write a clivet.toml for a program, or start a contract of your own
     Init(init::Args),

@@ -69,7 +69,7 @@ pub fn words(command: &Value) -> Vec<String> {
     }
 }
 
-/// A synopsis such as `media search <query>` or `media.search [--all]` gives its first two words.
+/// A synopsis such as `note add <text>` or `note.add [--all]` gives its first two words.
 fn split(text: &str) -> Vec<String> {
     let words = text.split(|c: char| c.is_whitespace() || "./".contains(c));
     let is_name =

@@ -156,7 +156,7 @@ impl Log {
             ),
             false => writeln!(
                 out,
-                "A simulated Zaparoo Core is at {}\nType `help` for commands, or Ctrl-C to stop.",
+                "The simulated device is at {}\nType `help` for commands, or Ctrl-C to stop.",
                 device.ws_url()
             ),
         });
