@@ -218,14 +218,16 @@ impl Plan {
             .collect()
     }
 
+    /// Those of them that it cannot do without.
+    pub(crate) fn required_bindings(&self, case: &Case) -> Vec<&str> {
+        let mut names = self.bindings_of(case);
+        names.retain(|name| !case.if_bound.iter().any(|optional| optional == name));
+        names
+    }
+
     /// The bindings for want of which a case is skipped, those of their proofs included.
     pub fn unbound(&self, case: &Case) -> Vec<&str> {
-        let required = |name: &&str| !case.if_bound.iter().any(|optional| optional == name);
-        let mut needed: BTreeSet<&str> = self
-            .bindings_of(case)
-            .into_iter()
-            .filter(required)
-            .collect();
+        let mut needed: BTreeSet<&str> = self.required_bindings(case).into_iter().collect();
         let declared = self.suite.contract.bindings();
         for (name, _) in declared.iter().rev() {
             if let Some(proof) = self

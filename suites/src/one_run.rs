@@ -28,11 +28,10 @@ pub struct OneRun {
 impl Suite {
     /// One step with these arguments, whose whole stdout is kept and read as JSON.
     pub fn probe(arguments: &[&str]) -> Self {
-        let mut suite = Self::from_text(
+        let mut suite = Self::generated(
             include_str!("../generated/check.toml"),
             include_str!("../generated/probe.toml"),
-        )
-        .expect("a test loads this suite");
+        );
         suite.cases[0].step[0].run = arguments.iter().map(ToString::to_string).collect();
         suite
     }

@@ -19,6 +19,7 @@ mod tally;
 mod trials;
 mod view;
 
+use std::collections::HashMap;
 use std::time::Instant;
 
 use clivet_reports::{
@@ -111,7 +112,8 @@ impl<'a> Bench<'a> {
                 interrupted: interrupt::received().is_some(),
             },
             clauses: clauses(plan),
-            release_clauses: clauses_where(plan, |clause| {
+            // No case can test these.
+            release_clauses: clauses_where(plan, &HashMap::new(), |clause| {
                 clause.binds == clivet_suites::Binds::Releases
             }),
             backoff: cases.iter().find_map(|case| case.backoff.clone()),
@@ -165,10 +167,8 @@ pub(crate) fn foreseen_skips(plan: &Plan) -> Vec<bool> {
         let is_guess = matches!(plan.bound(name), Some((_, Origin::Guess)));
         is_guess && matches!(proofs.is_usable(name, true), Ok(false))
     };
-    let is_skipped = |case: &clivet_suites::Case| {
-        let required = |name: &&str| !case.if_bound.iter().any(|optional| optional == name);
-        let mut bindings = plan.bindings_of(case).into_iter().filter(required);
-        !plan.unbound(case).is_empty() || bindings.any(wrong_guess)
+    let is_skipped = |case: &Case| {
+        !plan.unbound(case).is_empty() || plan.required_bindings(case).into_iter().any(wrong_guess)
     };
     let cases = plan.suite.cases.iter();
     cases
@@ -177,23 +177,20 @@ pub(crate) fn foreseen_skips(plan: &Plan) -> Vec<bool> {
 }
 
 fn clauses(plan: &Plan) -> Vec<ClauseReport> {
-    clauses_where(plan, |clause| plan.suite.contract.covers(clause))
+    let mut needs = HashMap::new();
+    for clause in plan.suite.cases.iter().flat_map(Case::needed_by) {
+        *needs.entry(clause).or_default() += 1;
+    }
+    clauses_where(plan, &needs, |clause| plan.suite.contract.covers(clause))
 }
 
+/// `needs` counts, for each clause, the cases of the whole suite that it needs.
 fn clauses_where(
     plan: &Plan,
+    needs: &HashMap<String, usize>,
     wanted: impl Fn(&clivet_suites::Clause) -> bool,
 ) -> Vec<ClauseReport> {
     let contract = &plan.suite.contract;
-    let mut needs = std::collections::HashMap::<String, usize>::new();
-    for clause in plan
-        .suite
-        .cases
-        .iter()
-        .flat_map(clivet_suites::Case::needed_by)
-    {
-        *needs.entry(clause).or_default() += 1;
-    }
     let covered = contract
         .clauses()
         .into_iter()
