@@ -82,9 +82,7 @@ fn end(groups: &[Pid], is_ours: impl Fn(Pid) -> bool) {
         let orphans = living_orphans()
             .into_iter()
             .filter(|&orphan| is_ours(orphan));
-        let mut living: Vec<Pid> = orphans
-            .filter_map(|orphan| process::getpgid(Some(orphan)).ok())
-            .collect();
+        let mut living: Vec<Pid> = orphans.filter_map(group_of).collect();
         living.extend(groups.iter().filter(|&&group| has_members(group)));
         if living.is_empty() {
             return;
@@ -122,10 +120,21 @@ pub fn living_orphans() -> Vec<Pid> {
     let ours = process::getpid();
     let mut orphans = children(Path::new(&format!("/proc/{ours}/task/{ours}")));
     orphans.retain(|&child| {
-        process::getsid(Some(child)).is_ok_and(|session| Ok(session) != process::getsid(None))
+        session_of(child).is_some_and(|session| Some(session) != session_of(ours))
             && matches!(process::waitpid(Some(child), WaitOptions::NOHANG), Ok(None))
     });
     orphans
+}
+
+// Under init, or in a container, a session or group can be number 0. rustix's own calls assume that it cannot.
+fn session_of(pid: Pid) -> Option<Pid> {
+    // SAFETY: the call only reads a number.
+    Pid::from_raw(unsafe { libc::getsid(pid.as_raw_pid()) }.max(0))
+}
+
+fn group_of(pid: Pid) -> Option<Pid> {
+    // SAFETY: the call only reads a number.
+    Pid::from_raw(unsafe { libc::getpgid(pid.as_raw_pid()) }.max(0))
 }
 
 fn children(task: &Path) -> Vec<Pid> {

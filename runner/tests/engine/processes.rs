@@ -57,6 +57,23 @@ fn a_timeout_ends_the_whole_tree() {
 }
 
 #[test]
+#[ignore = "needs the right to make a process namespace"]
+fn orphans_are_handled_in_a_container_whose_session_began_outside_it() {
+    let container = ["--map-root-user", "--pid", "--fork", "--mount-proc"];
+    let script = format!("{FAMILY}; echo '{{}}'");
+    let check = [CLIVET, "check", "--", "sh", "-c", &script];
+    let folder = Folder::new();
+    Outcome::of(
+        folder
+            .command("unshare")
+            .env("PIDS", "pids")
+            .args(container)
+            .args(check),
+    )
+    .exits(0);
+}
+
+#[test]
 fn a_daemon_lives_until_its_case_ends_and_no_longer() {
     let steps = format!(
         "step = [{{ run = ['{FAMILY}'] }}, {{ run = ['kill -0 $(cat \"$PIDS\")'], exit = 0 }}]"
