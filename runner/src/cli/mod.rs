@@ -32,6 +32,7 @@ use clap::{Parser, Subcommand};
 use clivet_reports::visible;
 use clivet_suites::LoadError;
 
+use crate::exec::Nursery;
 use crate::plan::PlanError;
 
 /// Judges command-line programs against an output contract and a simulated device.
@@ -159,6 +160,13 @@ pub fn main() -> ExitCode {
 }
 
 fn dispatch(command: Command) -> Result<Exit, Error> {
+    use Command::{Backoff, Certify, Demo, Explore, Run};
+    let runs_many = matches!(
+        command,
+        Backoff(_) | Certify(_) | Demo(_) | Explore(_) | Run(_)
+    );
+    // SAFETY: no thread has been started yet.
+    let _nursery = runs_many.then(|| unsafe { Nursery::start() }).transpose()?;
     match command {
         Command::Demo(args) => demo::run(args),
         Command::Run(args) => run::run(args),

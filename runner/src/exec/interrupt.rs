@@ -6,11 +6,13 @@ use std::sync::{Arc, LazyLock};
 
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
+pub const SIGNALS: [i32; 3] = [SIGHUP, SIGINT, SIGTERM];
+
 static RECEIVED: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
 /// From now on these signals wind the run down, and no longer end this process.
 pub fn watch() -> io::Result<()> {
-    [SIGHUP, SIGINT, SIGTERM]
+    SIGNALS
         .into_iter()
         .filter(|&signal| signal != SIGHUP || !is_ignored(signal))
         .try_for_each(|signal| {

@@ -1,7 +1,9 @@
 //! Starts programs, watches them and ends them. Nothing here judges or prints.
 
 pub mod gate;
+mod hook;
 pub mod interrupt;
+mod launcher;
 mod pipes;
 pub mod process;
 pub mod scratch;
@@ -10,6 +12,9 @@ mod spawn;
 pub mod streams;
 pub mod tree;
 mod watch;
+mod wire;
 
-pub use spawn::{raise_open_file_limit, without_forks};
+pub use hook::raise_open_file_limit;
+pub use launcher::Nursery;
+pub use spawn::without_forks;
 pub use watch::run;

@@ -33,12 +33,8 @@ pub fn run(launch: Launch, watcher: &mut dyn Watcher) -> io::Result<(Run, Remain
     let started = Instant::now();
     let child = Child::spawn(&launch, stdio)?;
     let mut watched = Watched::new(&launch, child, ours, started);
-    let followed = watched.follow(watcher);
-    if followed.is_err() {
-        tree::signal_group(watched.child.pid, Signal::KILL);
-    }
-    let finished = watched.finish();
-    followed.and(finished)
+    watched.follow(watcher)?;
+    watched.finish()
 }
 
 struct Watched<'a> {
