@@ -21,19 +21,26 @@ impl Formatter for Inert {
     where
         W: ?Sized + Write,
     {
-        if text.bytes().all(|byte| byte < 0x7f && byte != b'#') {
-            return out.write_all(text.as_bytes());
-        }
-        let mut written = 0;
-        for (at, character) in text.char_indices() {
-            if is_dangerous(character) || text[at..].starts_with("##") {
-                out.write_all(&text.as_bytes()[written..at])?;
-                for unit in character.encode_utf16(&mut [0; 2]) {
-                    write!(out, "\\u{unit:04x}")?;
-                }
-                written = at + character.len_utf8();
-            }
-        }
-        out.write_all(&text.as_bytes()[written..])
+        write_inert(text, out)
     }
+}
+
+/// Writes JSON text, or part of a JSON string, with the same meaning and safe to show.
+pub fn write_inert(text: &str, out: &mut (impl Write + ?Sized)) -> io::Result<()> {
+    let is_suspect = |byte: u8| byte >= 0x7f || byte == b'#';
+    // Without an early exit, the loop is vectorised.
+    if !text.bytes().fold(false, |any, byte| any | is_suspect(byte)) {
+        return out.write_all(text.as_bytes());
+    }
+    let mut written = 0;
+    for (at, character) in text.char_indices() {
+        if (character > '~' && is_dangerous(character)) || text[at..].starts_with("##") {
+            out.write_all(&text.as_bytes()[written..at])?;
+            for unit in character.encode_utf16(&mut [0; 2]) {
+                write!(out, "\\u{unit:04x}")?;
+            }
+            written = at + character.len_utf8();
+        }
+    }
+    out.write_all(&text.as_bytes()[written..])
 }

@@ -19,6 +19,14 @@ fn is_glob(text: &str) -> bool {
     text.contains(['*', '?'])
 }
 
+/// Sets how many of a suite's cases each entry matches.
+pub fn count_matches<'a>(entries: &mut [KnownReport], ids: impl Iterator<Item = &'a str>) {
+    let index = Index::new(entries);
+    for position in ids.flat_map(|id| index.entries_for(id)) {
+        entries[position].cases_matched += 1;
+    }
+}
+
 /// Marks the findings, cases and stale entries, whatever an earlier call marked.
 pub(crate) fn apply(entries: &mut [KnownReport], cases: &mut [CaseReport]) {
     let index = Index::new(entries);
@@ -90,22 +98,27 @@ impl Sighting {
 }
 
 impl KnownReport {
-    fn covers(&self, finding: &Finding) -> bool {
+    /// Whether it covers a finding, supposing that it matches the finding's case.
+    pub fn covers(&self, finding: &Finding) -> bool {
         self.clause.iter().all(|clause| *clause == finding.clause)
             && self.rule.iter().all(|rule| *rule == finding.rule)
     }
 }
 
-/// A case is `known` when its gravest findings are all covered.
+/// A case is `known` when its gravest findings are all covered, unless it has a reason to be inconclusive too.
 fn settle_status(case: &mut CaseReport) {
-    use CaseStatus::{Fail, Known, Warn};
+    use CaseStatus::{Fail, Inconclusive, Known, Warn};
     let has_errors = case.findings.iter().any(|f| f.severity == Severity::Error);
     let (gravest, uncovered) = match case.status {
-        Fail | Known | Warn if has_errors => (Severity::Error, Fail),
+        Fail | Inconclusive | Known | Warn if has_errors => (Severity::Error, Fail),
         Known | Warn if !case.findings.is_empty() => (Severity::Warning, Warn),
         _ => return,
     };
     let mut findings = case.findings.iter().filter(|f| f.severity == gravest);
     let covered = findings.all(|finding| finding.known.is_some());
-    case.status = if covered { Known } else { uncovered };
+    case.status = match (covered, &case.reason) {
+        (true, None) => Known,
+        (true, Some(_)) => Inconclusive,
+        (false, _) => uncovered,
+    };
 }

@@ -19,9 +19,10 @@ mod verdict;
 mod words;
 
 pub use file::{LoadError, write_private};
-pub use json::write_json;
-pub use known::case_matches;
+pub use json::{write_inert, write_json};
+pub use known::{case_matches, count_matches};
 pub use merge::{MergeError, merge};
 pub use model::*;
 pub use render::{Kind, UnknownKind, render};
 pub use text::visible;
+pub use words::shell_line;

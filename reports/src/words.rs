@@ -122,8 +122,8 @@ pub(crate) fn code_spans(text: &str) -> impl Iterator<Item = (&str, bool)> {
 }
 
 /// A command as a shell would take it.
-pub(crate) fn shell_line(words: &[String]) -> String {
-    let words = words.iter().map(String::as_str);
+pub fn shell_line(words: &[impl AsRef<str>]) -> String {
+    let words = words.iter().map(AsRef::as_ref);
     let quoter = shlex::Quoter::new().allow_nul(true);
     quoter.join(words).unwrap_or_default()
 }

@@ -93,12 +93,8 @@ impl Harness {
             .iter()
             .map(|case| case.id.clone())
             .collect();
-        if let Some(entry) = plan
-            .target
-            .known
-            .iter()
-            .find(|entry| !ids.iter().any(|id| case_matches(&entry.case, id)))
-        {
+        let mut known = plan.target.known.iter().zip(engine::known(&plan));
+        if let Some((entry, _)) = known.find(|(_, counted)| counted.cases_matched == 0) {
             return Err(plan
                 .target
                 .source
@@ -190,7 +186,7 @@ fn fails(report: &Report, case: &CaseReport) -> bool {
 }
 
 fn described(report: &Report, case: &CaseReport) -> String {
-    let rerun = shlex::try_join(["cargo", "test", "--", "--exact", &case.id]).unwrap_or_default();
+    let rerun = clivet_reports::shell_line(&["cargo", "test", "--", "--exact", &case.id]);
     plain_text(
         report,
         &CaseReport {

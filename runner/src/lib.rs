@@ -16,6 +16,7 @@ mod judge;
 mod observation;
 mod plan;
 mod program;
+mod toml_line;
 
 pub use clivet_reports::{self as reports, Report};
 pub use clivet_simulator::{self as simulator, Script, Simulator};

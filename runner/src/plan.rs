@@ -258,7 +258,7 @@ impl Plan {
             .chain(narrowing.into_iter().filter(|_| after.is_some()))
             .chain(after.iter().flatten().map(String::as_str));
         let words: Vec<String> = words.map(|word| secrets.hide(word)).collect();
-        shlex::try_join(words.iter().map(String::as_str)).unwrap_or_default()
+        clivet_reports::shell_line(&words)
     }
 
     /// The files that make up the program: the target's `artifacts`, or else those that its command names.

@@ -120,7 +120,17 @@ impl Simulator {
     }
 
     pub fn journal(&self) -> Vec<Entry> {
-        self.hub.device().journal.entries().cloned().collect()
+        self.journal_from(0)
+    }
+
+    /// The journal without its first entries.
+    pub fn journal_from(&self, first: usize) -> Vec<Entry> {
+        let journal = &self.hub.device().journal;
+        journal.entries().skip(first).cloned().collect()
+    }
+
+    pub fn journal_length(&self) -> usize {
+        self.hub.device().journal.entries().len()
     }
 
     /// From now on, keeps only the newest entries that fit in about this many bytes.

@@ -49,6 +49,8 @@ pub struct SelectTest {
     pub selection: Selection,
     pub operator: Operator,
     pub some: bool,
+    /// It holds when nothing is selected.
+    pub allow_empty: bool,
     pub not: bool,
     pub encoded: bool,
     pub ignore: Vec<String>,

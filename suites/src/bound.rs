@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::Value;
-use serde_json_path::JsonPath;
 
 use crate::contract::{BindingKind, Contract};
 use crate::error::unknown;
 use crate::placeholder::{self, Builtin};
-use crate::validate::value_names;
+use crate::validate::{check_path, value_names};
 
 /// What a binding of type `args` adds to a run.
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -63,9 +62,7 @@ fn check_shape(contract: &Contract, name: &str, value: &Value) -> Result<(), Str
                 ));
             }
         }
-        (BindingKind::Path, Value::String(path), _) => {
-            JsonPath::parse(path).map_err(|error| format!("not a JSONPath: {error}"))?;
-        }
+        (BindingKind::Path, Value::String(path), _) => check_path(path)?,
         (_, _, Some(schema)) => schema
             .get()
             .validator()

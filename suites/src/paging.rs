@@ -5,7 +5,6 @@ use serde::Deserialize;
 
 use crate::error::LoadError;
 use crate::forms::List;
-use crate::step::Step;
 use crate::validate::Validator;
 
 /// The placeholder that holds the latest cursor.
@@ -31,11 +30,9 @@ impl Paging {
         [&self.items, &self.next, &self.whole]
     }
 
-    pub(crate) fn validate(&self, step: &Step, validator: &mut Validator) -> Result<(), LoadError> {
-        if step.background || self.then.is_empty() {
-            let message =
-                "`paging` needs words in `then`, and a step that is not in the background";
-            return Err(validator.refuse("paging", message));
+    pub(crate) fn validate(&self, validator: &mut Validator) -> Result<(), LoadError> {
+        if self.then.is_empty() {
+            return Err(validator.refuse("paging", "`paging` needs words in `then`"));
         }
         for paths in self.selections() {
             validator.selection(paths)?;

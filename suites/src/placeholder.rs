@@ -40,13 +40,19 @@ pub fn whole(text: &str) -> Option<&str> {
 }
 
 /// Replaces each `{name}`, and takes the backslash off each `\{name}`.
-pub fn expand<E>(
+pub fn expand<E>(text: &str, lookup: impl FnMut(&str) -> Result<String, E>) -> Result<String, E> {
+    expand_only(text, |_| true, lookup)
+}
+
+/// The same for the names that are `chosen`. To all other braces nothing is done.
+pub fn expand_only<E>(
     text: &str,
+    chosen: impl Fn(&str) -> bool,
     mut lookup: impl FnMut(&str) -> Result<String, E>,
 ) -> Result<String, E> {
     let mut expanded = String::new();
     let mut done = 0;
-    for (open, name) in scan(text) {
+    for (open, name) in scan(text).filter(|(_, name)| chosen(name)) {
         if is_escaped(text, open) {
             expanded.push_str(&text[done..open - 1]);
             done = open;
@@ -56,6 +62,16 @@ pub fn expand<E>(
         }
     }
     Ok(expanded + &text[done..])
+}
+
+/// The text that expands to this one, if the names that are `chosen` expand.
+pub fn escape(text: &str, chosen: impl Fn(&str) -> bool) -> String {
+    let mut escaped = text.to_owned();
+    let places: Vec<_> = scan(text).filter(|(_, name)| chosen(name)).collect();
+    for (open, _) in places.into_iter().rev() {
+        escaped.insert(open, '\\');
+    }
+    escaped
 }
 
 /// Replaces the placeholders that `lookup` knows, and leaves all else as written, escapes included.
@@ -185,6 +201,11 @@ mod tests {
         #[test]
         fn unknown_names_leave_any_text_as_written(text in r"(\{a\}|[{}\\a.é-]){0,12}") {
             prop_assert_eq!(expand_known(&text, |_| None), text);
+        }
+
+        #[test]
+        fn an_escaped_text_expands_to_itself(text in r"(\{a\}|[{}\\a.é-]){0,12}") {
+            prop_assert_eq!(shouted(&escape(&text, |_| true)), text);
         }
 
         #[test]

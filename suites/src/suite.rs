@@ -228,6 +228,11 @@ fn check_binding(
 ) -> Result<BTreeSet<String>, LoadError> {
     let binding = &contract.binding[name];
     let mut validator = Validator::new(contract, &contract.source, schemas, binding.offset);
+    let is_binding = |value: &&String| contract.binding_of(value).is_some();
+    if let Some(value) = binding.values.iter().find(is_binding) {
+        let message = format!("`{value}` is a binding, and one binding cannot use another");
+        return Err(validator.refuse("values", message));
+    }
     binding
         .schema
         .iter()

@@ -3,6 +3,8 @@
 mod assertions;
 mod steps;
 
+pub(crate) use self::assertions::check_path;
+
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 

@@ -1,5 +1,6 @@
 //! `clivet certify`: runs a whole suite, and signs the result.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::num::NonZero;
@@ -48,8 +49,21 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         ..args.output.options()
     })?;
     let paths = artifact_paths(&plan, args.artifacts)?;
-    for written in [&args.out].into_iter().chain(&args.badge) {
-        refuse_to_overwrite(written, paths.iter().chain([&args.key]))?;
+    let signature = signature_path(&args.out);
+    let reports = args.output.files().map(|report| &report.path);
+    let mut taken = HashSet::new();
+    for written in reports.chain(&args.badge).chain([&args.out, &signature]) {
+        let place = resolved(written)?;
+        // A certificate inside an artifact would change the digest that it has just signed.
+        let holds_it = |kept: &&PathBuf| resolved(kept).is_ok_and(|kept| place.starts_with(kept));
+        let shown = written.display();
+        if let Some(kept) = paths.iter().chain([&args.key]).find(holds_it) {
+            let kept = kept.display();
+            return Err(Error::usage(format!("writing {shown} would change {kept}")));
+        }
+        if !taken.insert(place) {
+            return Err(Error::usage(format!("{shown} would be written twice")));
+        }
     }
     let digests = || {
         paths
@@ -86,8 +100,7 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     args.badge
         .iter()
         .try_for_each(|path| certificate.save_badge(path))?;
-    if !args.output.json {
-        let signature = signature_path(&args.out);
+    if !args.output.owns_stdout() {
         writeln!(
             io::stdout(),
             "wrote {} and {}",
@@ -132,27 +145,18 @@ fn is_native(executable: &Path) -> bool {
         && ELF_AND_MACH_O.contains(&&magic)
 }
 
-/// A certificate inside an artifact would change the digest that it has just signed.
-fn refuse_to_overwrite<'a>(
-    written: &Path,
-    mut kept: impl Iterator<Item = &'a PathBuf>,
-) -> Result<(), Error> {
-    let absolute = path::absolute(written)?;
-    let nearest = absolute
-        .ancestors()
-        .find_map(|path| path.canonicalize().ok())
-        .unwrap_or_default();
-    match kept.find(|kept| {
-        kept.canonicalize()
-            .is_ok_and(|kept| nearest.starts_with(kept))
-    }) {
-        Some(kept) => Err(Error::usage(format!(
-            "writing {} would change {}",
-            written.display(),
-            kept.display()
-        ))),
-        None => Ok(()),
-    }
+/// A path without links, as far as it exists.
+fn resolved(path: &Path) -> io::Result<PathBuf> {
+    let absolute = path::absolute(path)?;
+    let through = |start: &Path| {
+        let (real, rest) = (
+            start.canonicalize().ok()?,
+            absolute.strip_prefix(start).ok()?,
+        );
+        Some(real.components().chain(rest.components()).collect())
+    };
+    let found = absolute.ancestors().find_map(through);
+    Ok(found.unwrap_or(absolute))
 }
 
 /// The target as it was written, with what the command line changed, and with no secret.

@@ -20,7 +20,7 @@ pub struct Args {
 pub fn run(Args { output }: Args) -> Result<Exit, Error> {
     let (suite, bold) = (Suite::load(SUITE)?, anstyle::Style::new().bold());
     let say = |text: &str| {
-        if output.json {
+        if output.owns_stdout() {
             Ok(())
         } else {
             writeln!(anstream::stdout(), "{bold}{text}{bold:#}\n")
@@ -35,7 +35,7 @@ pub fn run(Args { output }: Args) -> Result<Exit, Error> {
         output.options(),
     )?)?)?;
     let showcase = clivet_fixtures::reference(SUITE).and_then(|reference| reference.showcase);
-    let Some((fault, case)) = showcase.filter(|_| exit == Exit::OK && !output.json) else {
+    let Some((fault, case)) = showcase.filter(|_| exit == Exit::OK && !output.owns_stdout()) else {
         return Ok(exit);
     };
 

@@ -5,13 +5,14 @@ use std::path::PathBuf;
 
 use clivet_reports::visible;
 use clivet_suites::{
-    At, Binding, Binds, Case, Clause, Level, OneRun, RULES, Suite, Target, builtin_names, rule_ids,
+    At, Binding, Binds, Case, Clause, OneRun, RULES, Suite, Target, builtin_names, rule_ids,
     unknown,
 };
 
 use super::pick::DEFAULT_TARGET;
 use super::{Error, Exit};
-use crate::engine::{binding_line, example_of};
+use crate::engine::level_of;
+use crate::toml_line::{binding_line, example_of};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -110,14 +111,6 @@ fn entries(suite: &Suite, id: &str) -> Vec<Vec<String>> {
                 .map(|binding| of_binding(suite, id, binding)),
         )
         .collect()
-}
-
-pub fn level_of(clause: &Clause) -> &'static str {
-    match clause.level {
-        Level::Must => "MUST",
-        Level::Should => "SHOULD",
-        Level::May => "MAY",
-    }
 }
 
 fn of_clause(suite: &Suite, id: &String, clause: &At<Clause>) -> Vec<String> {

@@ -45,7 +45,7 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     };
     let plan = args.pick.plan(options)?;
     let seed = args.seed.unwrap_or_else(|| fastrand::u32(..).into());
-    if !args.output.json {
+    if !args.output.owns_stdout() {
         // At once, in case the run is cut short.
         writeln!(io::stdout(), "seed {seed}")?;
     }

@@ -5,7 +5,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use clivet_reports::visible;
+use clivet_reports::{visible, write_private};
 use clivet_suites::{Suite, Target, builtin_names};
 
 use super::pick::{DEFAULT_TARGET, Program};
@@ -77,7 +77,7 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         )?;
         return Ok(Exit::OK);
     }
-    fs::write(DEFAULT_TARGET, text)
+    write_private(DEFAULT_TARGET, |file| file.write_all(text.as_bytes()))
         .map_err(|error| Error::new(Exit::UNJUDGED, format!("{DEFAULT_TARGET}: {error}")))?;
     writeln!(stdout, "wrote {DEFAULT_TARGET}\n{advice}Next: clivet run")?;
     Ok(Exit::OK)
@@ -110,12 +110,10 @@ fn start_suite(folder: &Path, plan: &Plan) -> Result<(), Error> {
         .to_string_lossy()
         .into_owned();
     let files = new_suite::files(&name, &sample(plan)?)
-        .map_err(|why| Error::new(Exit::VIOLATION, plan.secrets.hide(&why)))?;
+        .map_err(|why| Error::new(Exit::VIOLATION, visible(&plan.secrets.hide(&why))))?;
     for (file, text) in files {
         let path = folder.join(file);
-        let written = fs::create_dir_all(path.parent().unwrap_or(folder))
-            .and_then(|()| fs::write(&path, text));
-        written
+        write_private(&path, |file| file.write_all(text.as_bytes()))
             .map_err(|error| Error::new(Exit::UNJUDGED, format!("{}: {error}", path.display())))?;
         writeln!(io::stdout(), "wrote {}", path.display())?;
     }

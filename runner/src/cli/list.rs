@@ -7,9 +7,9 @@ use clivet_reports::visible;
 use clivet_suites::{Suite, builtin_names};
 use serde_json::{Value, json};
 
-use super::explain::level_of;
 use super::{Error, Exit};
-use crate::engine::{binding_line, example_of};
+use crate::engine::level_of;
+use crate::toml_line::{binding_line, example_of};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -95,7 +95,7 @@ fn contents(
     let clauses = contract
         .clauses()
         .into_iter()
-        .map(|(id, clause)| json!({ "id": id, "level": level_of(clause), "text": clause.text }));
+        .map(|(id, clause)| json!({ "id": id, "level": level_of(clause).to_string(), "text": clause.text }));
     let bindings = contract.bindings().into_iter().map(|(name, binding)| {
         json!({ "name": name, "about": binding.about, "example": binding_line(name, example_of(binding)) })
     });

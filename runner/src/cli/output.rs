@@ -80,20 +80,26 @@ impl Output {
         }
     }
 
+    /// Whether stdout is for a report that a program reads, so that nothing else may be printed there.
+    pub fn owns_stdout(&self) -> bool {
+        let is_whole = |to: &Destination| to.is_stdout() && to.kind != Kind::Github;
+        self.json || self.reports.iter().any(is_whole)
+    }
+
+    /// The files that reports are written to.
+    pub fn files(&self) -> impl Iterator<Item = &Destination> {
+        self.reports.iter().filter(|to| !to.is_stdout())
+    }
+
     /// Prints and saves a report. One destination that fails does not keep it from the others.
     pub fn deliver(&self, report: &Report) -> Result<Exit, Error> {
-        let saved = self
-            .reports
-            .iter()
-            .filter(|destination| !destination.is_stdout())
-            .filter_map(|Destination { kind, path }| {
-                let error =
-                    write_private(path, |mut file| render(*kind, report, &mut file)).err()?;
-                Some(format!(
-                    "the report {} could not be written: {error}",
-                    path.display()
-                ))
-            });
+        let saved = self.files().filter_map(|Destination { kind, path }| {
+            let error = write_private(path, |mut file| render(*kind, report, &mut file)).err()?;
+            Some(format!(
+                "the report {} could not be written: {error}",
+                path.display()
+            ))
+        });
         let mut failures: Vec<String> = saved.collect();
         let unprinted = self
             .print(report)
@@ -130,7 +136,7 @@ impl Output {
             .iter()
             .try_for_each(|kind| render(*kind, report, &mut stdout))?;
         stdout.flush()?;
-        if kinds.iter().any(|kind| *kind != Kind::Github) {
+        if self.owns_stdout() {
             return Ok(());
         }
         let in_actions = std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true");

@@ -130,7 +130,10 @@ impl Pick {
 
     pub fn plan(self, options: Options) -> Result<Plan, Error> {
         let (suite, target) = self.load()?;
-        let rerun = self.rerun();
+        let mut rerun = self.rerun();
+        rerun
+            .before
+            .extend(options.strict.then(|| "--strict".into()));
         self.program
             .plan(suite, target, Options { rerun, ..options })
     }

@@ -111,6 +111,7 @@ impl<'a> Session<'a> {
         let catalog = catalog.transpose()?.unwrap_or(Ok(Default::default()));
         self.view
             .show(observation, &framed, &self.wanted, &files, &catalog);
+        self.hide_secret_captures(step, run);
         let check =
             |session: &Self, assertion: &Assertion| match session.check(assertion, &framed)? {
                 judged if finished => Ok(judged),
@@ -234,17 +235,17 @@ impl<'a> Session<'a> {
             return Err(Stop::Skip("the program ended before the signal".into()));
         }
         let skip: fn(String) -> Stop = Stop::Skip;
-        let inconclusive: fn(String) -> Stop =
-            |why| Stop::Inconclusive(format!("the stimulus never happened: {why}"));
+        let inconclusive: fn(String) -> Stop = |why| Stop::without_stimulus(&why);
         for (assertions, stop) in [
             (&placed.step.requires, skip),
             (&placed.step.proof, inconclusive),
         ] {
             for assertion in assertions {
-                if let Some(why) = objection(&self.check(assertion, framed)?) {
+                let judged = self.check(assertion, framed)?;
+                if let Some(why) = objection(&judged) {
                     self.tally.stopped_by_timing |=
                         observation.run.ending == Ending::EndedByUs(Cause::Timeout);
-                    return Err(stop(assertion.message.clone().unwrap_or(why)));
+                    return Err(stop(assertion.message.clone().unwrap_or(why)).for_check(&judged));
                 }
             }
         }
@@ -285,10 +286,9 @@ impl<'a> Session<'a> {
                 } else {
                     "control"
                 };
-                return Err(Stop::Inconclusive(format!(
-                    "the {kind} step at {} failed: {why}",
-                    placed.source.locate(placed.step.offset)
-                )));
+                let place = placed.source.locate(placed.step.offset);
+                let why = format!("the {kind} step at {place} failed: {why}");
+                return Err(Stop::Inconclusive(why).for_check(&judged));
             }
         }
         Ok(())

@@ -1,45 +1,82 @@
 //! Values that a step takes from its observation, for later placeholders.
 
-use clivet_suites::Step;
 use clivet_suites::assertion::Selection;
 use clivet_suites::placeholder::as_text;
+use clivet_suites::step::Capture;
+use clivet_suites::{List, Step};
 use regex::Regex;
 use serde_json::Value;
 
 use super::session::Session;
 use super::tally::Stop;
+use crate::exec::process::Run;
 
 impl Session<'_> {
+    /// What the paths select from the latest observation. `purpose` leads the message if that is unreadable.
+    pub(super) fn select(&self, paths: &List<String>, purpose: &str) -> Result<Vec<Value>, Stop> {
+        let selection = self.scope.selection(&Selection {
+            select: paths.clone(),
+            keys: false,
+            count: false,
+        })?;
+        let selected = self.view.select(&selection);
+        selected.map_err(|why| Stop::Unreadable(format!("{purpose}: {}", why.0)))
+    }
+
     pub(super) fn capture(&mut self, step: &Step) -> Result<(), Stop> {
         for (name, capture) in &step.capture {
-            let capture = capture.long();
-            let failed = |why| Stop::Inconclusive(format!("`{name}` could not be captured: {why}"));
-            let selection = self.scope.selection(&Selection {
-                select: capture.select,
-                keys: false,
-                count: false,
-            })?;
-            let selected = self.view.select(&selection).map_err(|why| failed(why.0))?;
-            let paths = selection.select.join("` then `");
-            let (value, texts) = match &capture.pattern {
-                Some(pattern) => {
-                    let texts = found_in(&selected, &self.scope.text(pattern)?).map_err(failed)?;
-                    (texts.clone().into(), texts)
-                }
-                None => {
-                    let first = selected.into_iter().next();
-                    let first =
-                        first.ok_or_else(|| failed(format!("`{paths}` selects nothing")))?;
-                    let text = as_text(&first);
-                    (first, vec![text])
-                }
-            };
-            if capture.secret {
-                texts.iter().for_each(|text| self.secrets.add(text));
-            }
+            let value = self.captured(name, &capture.long())?;
             self.scope.values.insert(name.clone(), value);
         }
         Ok(())
+    }
+
+    /// Comes before judging, because the output of a step that fails is shown.
+    pub(super) fn hide_secret_captures(&mut self, step: &Step, run: &Run) {
+        for (name, capture) in &step.capture {
+            let capture = capture.long();
+            let texts = match capture.secret.then(|| self.captured(name, &capture)) {
+                None => continue,
+                Some(Ok(Value::Array(found))) if capture.pattern.is_some() => {
+                    found.iter().map(as_text).collect()
+                }
+                Some(Ok(value)) => vec![as_text(&value)],
+                Some(Err(_)) => self.found_in_broken_output(&capture, run),
+            };
+            texts.iter().for_each(|text| self.secrets.add(text));
+        }
+    }
+
+    fn captured(&self, name: &str, capture: &Capture) -> Result<Value, Stop> {
+        let purpose = format!("`{name}` could not be captured");
+        let selected = self.select(&capture.select, &purpose)?;
+        let value = match &capture.pattern {
+            Some(pattern) => found_in(&selected, &self.scope.text(pattern)?).map(Value::from),
+            None => (selected.into_iter().next())
+                .ok_or_else(|| format!("`{}` selects nothing", capture.select.join("` then `"))),
+        };
+        value.map_err(|why| Stop::Inconclusive(format!("{purpose}: {why}")))
+    }
+
+    /// By the capture's pattern, or else by the last member that its path names.
+    fn found_in_broken_output(&self, capture: &Capture, run: &Run) -> Vec<String> {
+        let of_member = || {
+            let path = self.scope.path(capture.select.last()?).ok()?;
+            let mut names = path.rsplit(['.', '[', ']', '\'', '"']);
+            let member = regex::escape(names.find(|name| name.contains(char::is_alphabetic))?);
+            Some(format!(r#""{member}"\s*:\s*"((?:[^"\\\n]|\\.)+)"#))
+        };
+        let pattern = match &capture.pattern {
+            Some(pattern) => self.scope.text(pattern).ok(),
+            None => of_member(),
+        };
+        let parts = [&run.stdout, &run.stderr].map(|stream| [&stream.head, &stream.tail]);
+        let texts = parts.as_flattened().iter();
+        let texts: Vec<Value> = texts
+            .map(|part| String::from_utf8_lossy(part).into())
+            .collect();
+        let found = pattern.and_then(|pattern| found_in(&texts, &pattern).ok());
+        found.unwrap_or_default()
     }
 }
 

@@ -25,12 +25,7 @@ pub fn of_output(paths: Option<Vec<String>>, framed: &Framed, tests: &[&StreamTe
     let json = streams.filter(|(on, _)| {
         tests.iter().any(|test| test.on == *on) && framed.length(*on) <= LARGEST_STREAM
     });
-    let values = json.filter_map(|(on, name)| {
-        Some((
-            name,
-            framed.value(on).ok().filter(|value| !value.is_string())?,
-        ))
-    });
+    let values = json.filter_map(|(on, name)| Some((name, framed.json(on).ok()??)));
     let output: Value = values.collect();
     let mut fields = Fields::new();
     for path in paths.unwrap_or_else(|| vec!["$.*".into()]) {

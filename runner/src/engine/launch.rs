@@ -145,7 +145,14 @@ impl Session<'_> {
             let expands = |builtin: Builtin| {
                 !plan.options.in_place && (from_file || builtin.is_of_simulator())
             };
-            launch.argv.push(self.users_word(word, expands)?);
+            let word = self.users_word(word, expands)?;
+            launch.argv.push(match (&step.cwd, &plan.workdir) {
+                // A word that names a file of the workdir must still find it from another folder.
+                (Some(_), Some(_)) => {
+                    program::anchored(&word, &self.scope.scratch()?.dir, None, from_file)
+                }
+                _ => word,
+            });
         }
         step.run
             .iter()
@@ -170,15 +177,9 @@ impl Session<'_> {
         let Some(text) = word.to_str() else {
             return Ok(word.into());
         };
-        let mut failure = None;
-        let expanded = placeholder::expand_known(text, |name| {
-            let builtin = Builtin::named(name).filter(|&builtin| expands(builtin))?;
-            self.scope
-                .builtin(name, builtin)
-                .map_err(|stop| failure = Some(stop))
-                .ok()
-        });
-        failure.map_or(Ok(expanded.into()), Err)
+        let chosen = |name: &str| Builtin::named(name).is_some_and(&expands);
+        let lookup = |name: &str| Ok(as_text(&self.scope.lookup(name)?));
+        placeholder::expand_only(text, chosen, lookup).map(OsString::from)
     }
 
     pub(super) fn add_word(&self, word: &str, launch: &mut Launch) -> Result<(), Stop> {

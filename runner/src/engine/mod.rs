@@ -24,10 +24,9 @@ use std::time::Instant;
 
 use clivet_reports::{
     CaseReport, ClauseReport, FORMAT, KnownReport, Level, ProgramInfo, Report, Scope, SuiteInfo,
-    Unbound, case_matches,
+    Unbound, count_matches,
 };
-use clivet_suites::{Binding, Case};
-use serde_json::Value;
+use clivet_suites::Case;
 
 pub(crate) use self::replay::{conclude_one_run, replay};
 pub(crate) use self::session::Attempt;
@@ -36,6 +35,7 @@ use crate::exec::interrupt;
 use crate::exec::process::Run;
 use crate::plan::{Origin, Plan};
 use crate::program;
+use crate::toml_line::{binding_line, example_of};
 
 /// Runs the selected cases. `finished` hears of each as it ends, in no fixed order.
 pub fn run(plan: &Plan, finished: &mut dyn FnMut(&CaseReport)) -> Report {
@@ -197,11 +197,7 @@ fn clauses_where(
         .filter(|(_, clause)| wanted(clause));
     let report = covered.map(|(id, clause)| ClauseReport {
         id: id.clone(),
-        level: match clause.level {
-            clivet_suites::Level::Must => Level::Must,
-            clivet_suites::Level::Should => Level::Should,
-            clivet_suites::Level::May => Level::May,
-        },
+        level: level_of(clause),
         text: clause.text.clone(),
         unobservable: clause.unobservable.clone(),
         cases_needed: needs.get(id).copied().unwrap_or_default(),
@@ -210,21 +206,27 @@ fn clauses_where(
     report.collect()
 }
 
-fn known(plan: &Plan) -> Vec<KnownReport> {
+pub(crate) fn level_of(clause: &clivet_suites::Clause) -> Level {
+    match clause.level {
+        clivet_suites::Level::Must => Level::Must,
+        clivet_suites::Level::Should => Level::Should,
+        clivet_suites::Level::May => Level::May,
+    }
+}
+
+pub(crate) fn known(plan: &Plan) -> Vec<KnownReport> {
     let entries = plan.target.known.iter().map(|known| KnownReport {
         case: known.case.clone(),
         clause: known.clause.clone(),
         rule: known.rule.clone(),
         reason: plan.secrets.hide(&known.reason),
-        cases_matched: plan
-            .suite
-            .cases
-            .iter()
-            .filter(|case| case_matches(&known.case, &case.id))
-            .count(),
+        cases_matched: 0,
         stale: false,
     });
-    entries.collect()
+    let mut entries: Vec<_> = entries.collect();
+    let ids = plan.suite.cases.iter().map(|case| case.id.as_str());
+    count_matches(&mut entries, ids);
+    entries
 }
 
 /// The bindings that have no value, or only a guess that proved wrong.
@@ -252,18 +254,4 @@ fn unbound(plan: &Plan, proofs: &proofs::Proofs) -> Vec<Unbound> {
             },
         });
     waiting.filter(|unbound| unbound.cases > 0).collect()
-}
-
-pub(crate) fn example_of(binding: &Binding) -> Option<&Value> {
-    binding
-        .example
-        .as_ref()
-        .or(binding.candidates.first())
-        .or(binding.default.as_ref())
-}
-
-/// A line of a target's `[bind]` table.
-pub(crate) fn binding_line(name: &str, value: Option<&Value>) -> String {
-    let written = value.and_then(crate::init::toml_value);
-    format!("{name} = {}", written.as_deref().unwrap_or("[\"...\"]"))
 }

@@ -1,7 +1,6 @@
 //! Follows a step's cursors from page to page.
 
 use clivet_suites::List;
-use clivet_suites::assertion::Selection;
 use clivet_suites::paging::{CURSOR, Paging};
 use serde_json::Value;
 
@@ -37,13 +36,6 @@ impl Session<'_> {
     }
 
     fn selected(&self, paths: &List<String>) -> Result<Vec<Value>, Stop> {
-        let selection = self.scope.selection(&Selection {
-            select: paths.clone(),
-            keys: false,
-            count: false,
-        })?;
-        let selected = self.view.select(&selection);
-        selected
-            .map_err(|why| Stop::Inconclusive(format!("the pages could not be read: {}", why.0)))
+        self.select(paths, "the pages could not be read")
     }
 }

@@ -1,5 +1,6 @@
 //! Keeps the user's secrets out of reports. Judges see everything first; evidence is shortened last.
 
+use std::collections::HashMap;
 use std::env;
 use std::ffi::OsString;
 use std::ops::Range;
@@ -24,6 +25,8 @@ struct Secret {
     text: String,
     /// Built on first use, as a passing run shows no evidence.
     finder: OnceLock<Regex>,
+    /// Where in the text each piece starts.
+    pieces: OnceLock<HashMap<Vec<u8>, usize>>,
 }
 
 impl Secrets {
@@ -57,11 +60,19 @@ impl Secrets {
             .map(|word| word.to_string_lossy().into_owned());
         let words = words
             .chain(bound.iter().flat_map(|bound| bound.args.clone()))
-            .chain(own_steps().flat_map(|step| step.run.clone()));
+            .chain(
+                own_steps()
+                    .flat_map(|step| step.program.iter().flatten().chain(&step.run).cloned()),
+            );
+        let words: Vec<String> = words.collect();
+        let variables: Vec<_> = inherited.chain(written).collect();
+        let inside = words.iter().chain(variables.iter().map(|(_, value)| value));
+        let inside: Vec<_> = inside.flat_map(|text| named_inside(text)).collect();
         let mut secrets = Self::default();
-        for (name, value) in inherited
-            .chain(written)
-            .chain(options_in(&words.collect::<Vec<_>>()))
+        for (name, value) in variables
+            .into_iter()
+            .chain(options_in(&words))
+            .chain(inside)
         {
             let by_name = looks_secret(&name)
                 && value.len() >= SHORTEST_BY_NAME
@@ -88,6 +99,7 @@ impl Secrets {
             Arc::new(Secret {
                 text: part.to_owned(),
                 finder: OnceLock::new(),
+                pieces: OnceLock::new(),
             })
         }));
     }
@@ -143,7 +155,36 @@ impl Secret {
                 .rfind(|&length| bytes[..cut].ends_with(&secret[..length]));
             places.extend(quoted.map(|length| cut - length..cut));
         }
+        places.extend(self.fragments(bytes));
         places
+    }
+
+    /// Excerpts and streams are cut before they get here, so of a long secret only a part may be left.
+    fn fragments(&self, bytes: &[u8]) -> Vec<Range<usize>> {
+        const LONG: usize = 256;
+        const PIECE: usize = 16;
+        let secret = self.text.as_bytes();
+        if secret.len() < LONG {
+            return Vec::new();
+        }
+        let pieces = self.pieces.get_or_init(|| {
+            let pieces = secret.as_chunks::<PIECE>().0.iter();
+            pieces.map(Vec::from).zip((0..).step_by(PIECE)).collect()
+        });
+        let (mut fragments, mut at) = (Vec::new(), 0);
+        while let Some(piece) = bytes.get(at..at + PIECE) {
+            let Some(&offset) = pieces.get(piece) else {
+                at += 1;
+                continue;
+            };
+            let is_same = |(ours, its): &(&u8, &u8)| ours == its;
+            let before = bytes[..at].iter().rev().zip(secret[..offset].iter().rev());
+            let after = bytes[at..].iter().zip(&secret[offset..]);
+            let start = at - before.take_while(is_same).count();
+            at += after.take_while(is_same).count();
+            fragments.push(start..at);
+        }
+        fragments
     }
 }
 
@@ -164,6 +205,34 @@ fn options_in(words: &[String]) -> Vec<(String, String)> {
     });
     options
         .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .collect()
+}
+
+/// What one text names: `NAME=value`, a header, and a URL's password and query.
+fn named_inside(text: &str) -> Vec<(String, String)> {
+    let is_name = |name: &str| {
+        name.chars()
+            .all(|c| c.is_alphanumeric() || "_-.".contains(c))
+    };
+    let pairs = text
+        .split([' ', '?', '&', ';'])
+        .filter_map(|part| part.split_once('='));
+    let header = text
+        .split_once(':')
+        .filter(|(_, value)| !value.starts_with("//"));
+    let header = header.map(|(name, value)| (name, value.trim()));
+    // The token of `Bearer TOKEN` may be printed alone.
+    let token = header.and_then(|(name, value)| Some((name, value.rsplit_once(' ')?.1)));
+    let authorities = text
+        .split("://")
+        .skip(1)
+        .filter_map(|rest| rest.split(['/', ' ']).next());
+    let passwords = authorities.filter_map(|host| host.rsplit_once('@')?.0.split_once(':'));
+    let passwords = passwords.map(|(_, password)| ("password", password));
+    let named = pairs.chain(header).chain(token).chain(passwords);
+    named
+        .filter(|(name, value)| is_name(name) && !value.starts_with('$'))
+        .map(|(name, value)| (name.into(), value.trim_matches(['"', '\'']).into()))
         .collect()
 }
 

@@ -79,9 +79,7 @@ impl Session<'_> {
             },
         )?;
         match device.map(Simulator::unfired).unwrap_or_default().first() {
-            Some(unfired) => Err(Stop::Inconclusive(format!(
-                "the stimulus never happened: {unfired}"
-            ))),
+            Some(unfired) => Err(Stop::without_stimulus(unfired)),
             None => Ok(()),
         }
     }

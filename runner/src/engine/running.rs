@@ -15,7 +15,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 pub struct Background<'a> {
-    placed: Placed<'a>,
+    pub placed: Placed<'a>,
     journal_from: usize,
     dismissed: Arc<AtomicBool>,
     thread: JoinHandle<io::Result<(Run, Remains)>>,
@@ -87,7 +87,7 @@ impl<'a> Session<'a> {
             self.scope
                 .simulator
                 .as_ref()
-                .map_or(0, |simulator| simulator.journal().len()),
+                .map_or(0, |simulator| simulator.journal_length()),
         ))
     }
 
@@ -116,7 +116,7 @@ impl<'a> Session<'a> {
         simulator.settle();
         Ok(Observation {
             run,
-            journal: simulator.journal().split_off(journal_from),
+            journal: simulator.journal_from(journal_from),
             device_epoch: simulator.epoch(),
         })
     }
@@ -137,8 +137,7 @@ impl<'a> Session<'a> {
         let ((starting, started), dismissed) = (mpsc::channel(), Arc::new(AtomicBool::new(false)));
         let mut watcher = Detached(Some(starting), dismissed.clone());
         let thread = thread::Builder::new().spawn(move || exec::run(launch, &mut watcher));
-        let thread =
-            thread.map_err(|error| Stop::Error(format!("no thread could be started: {error}")))?;
+        let thread = thread.map_err(Stop::without_thread)?;
         started.recv().ok();
         self.background.push(Background {
             placed,
@@ -160,9 +159,7 @@ impl<'a> Session<'a> {
         {
             dismissed.store(!judged || placed.step.exit.is_none(), Ordering::Relaxed);
             self.slot = None;
-            let ran = thread
-                .join()
-                .map_err(|_| Stop::Error("clivet itself panicked; please report this".into()))?;
+            let ran = thread.join().map_err(|_| Stop::panicked())?;
             let observation = self.collect(
                 ran.map_err(|error| not_started("a background step", &error))?,
                 journal_from,

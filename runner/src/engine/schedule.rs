@@ -75,7 +75,12 @@ fn confirmed(first: Attempt, mut second: CaseReport) -> CaseReport {
         };
     }
     let had_findings = !first.report.findings.is_empty();
-    if had_findings && second.status == CaseStatus::Pass {
+    let recovered = match second.status {
+        CaseStatus::Pass => had_findings,
+        CaseStatus::Warn => first.report.status == CaseStatus::Fail,
+        _ => false,
+    };
+    if recovered {
         second.status = CaseStatus::Flaky;
     }
     if had_findings {
@@ -100,12 +105,8 @@ pub fn overlap<C: Borrow<Case> + Send + Sync>(
     let stopped = |case: &C, stop| Session::new(plan, case.borrow(), 0, None).conclude(Err(stop));
     let attempt = |case: &C, rank: usize, slot: Slot| {
         let session = Session::new(plan, case.borrow(), rank, Some(slot));
-        panic::catch_unwind(AssertUnwindSafe(|| session.run_case(proofs))).unwrap_or_else(|_| {
-            stopped(
-                case,
-                Stop::Error("clivet itself panicked; please report this".into()),
-            )
-        })
+        panic::catch_unwind(AssertUnwindSafe(|| session.run_case(proofs)))
+            .unwrap_or_else(|_| stopped(case, Stop::panicked()))
     };
     let mut deliver = |(position, mut attempt): (usize, Attempt)| {
         attempt.report.position = position;
@@ -129,8 +130,7 @@ pub fn overlap<C: Borrow<Case> + Send + Sync>(
                 drop(seat);
             });
             if let Err(error) = spawned {
-                let stop = Stop::Error(format!("no thread could be started: {error}"));
-                deliver((position, stopped(&case, stop)));
+                deliver((position, stopped(&case, Stop::without_thread(error))));
             }
         }
         drop(sender);

@@ -139,7 +139,7 @@ impl<'a> Session<'a> {
             )));
         }
         if let unbound @ [_, ..] = &plan.unbound(self.case)[..] {
-            return Err(Stop::Skip(format!("bind `{}`", unbound.join("` and `"))));
+            return Err(Stop::unbound(unbound));
         }
         for name in plan.bindings_of(self.case) {
             if proofs.is_pending(name) {
@@ -154,7 +154,18 @@ impl<'a> Session<'a> {
                 .wrong_guesses
                 .extend((!usable).then(|| name.to_owned()));
         }
-        Ok(())
+        let judged = self.case.step.iter().filter(|step| !step.control);
+        let missing: Option<Vec<_>> = judged.map(|step| self.left_out_for(step)).collect();
+        match missing.as_deref() {
+            Some([first, ..]) => Err(Stop::unbound(&[first])),
+            _ => Ok(()),
+        }
+    }
+
+    /// The optional binding that a step needs and lacks.
+    fn left_out_for<'s>(&self, step: &'s Step) -> Option<&'s str> {
+        let wanted = step.if_bound.as_deref();
+        wanted.filter(|name| self.scope.bound(name).is_none())
     }
 
     pub fn run(mut self) -> Attempt {
@@ -208,7 +219,10 @@ impl<'a> Session<'a> {
         let mut steps = self.steps(Role::Judged).into_iter();
         let outcome = steps.try_for_each(|placed| self.step(placed));
         let cut_short = steps.len() > 0;
-        for placed in steps.filter(|placed| !placed.step.control) {
+        let outcome = outcome.and_then(|()| self.finish_background(true));
+        let unfinished = self.background.iter().map(|step| step.placed);
+        let is_judged = |placed: &Placed| placed.role == Role::Judged && !placed.step.control;
+        for placed in steps.chain(unfinished).filter(is_judged) {
             let clauses = placed
                 .step
                 .named_clauses()
@@ -218,7 +232,6 @@ impl<'a> Session<'a> {
                     .leave_unjudged(clause, Unjudged("an earlier step failed".into()))
             });
         }
-        let outcome = outcome.and_then(|()| self.finish_background(true));
         let (Ok(()) | Err(Stop::Failed), Some(simulator)) = (&outcome, &self.scope.simulator)
         else {
             return outcome;
@@ -228,9 +241,7 @@ impl<'a> Session<'a> {
             Some(_) if cut_short && simulator.first_contact().is_some() => outcome,
             Some(unfired) => {
                 self.tally.void();
-                Err(Stop::Inconclusive(format!(
-                    "the stimulus never happened: {unfired}"
-                )))
+                Err(Stop::without_stimulus(unfired))
             }
             None => outcome,
         }
@@ -238,8 +249,7 @@ impl<'a> Session<'a> {
 
     /// Runs and judges one step. Its `with` lasts for the step, and what it captures for the case.
     pub fn step(&mut self, placed: Placed<'a>) -> Result<(), Stop> {
-        let wanted = placed.step.if_bound.as_ref();
-        if wanted.is_some_and(|name| self.scope.bound(name).is_none()) {
+        if self.left_out_for(placed.step).is_some() {
             return Ok(());
         }
         self.with_values(placed.step, |session| {

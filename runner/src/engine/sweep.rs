@@ -3,7 +3,7 @@
 use std::time::Instant;
 
 use clivet_suites::Form;
-use clivet_suites::assertion::{Selection, Stream};
+use clivet_suites::assertion::Stream;
 use clivet_suites::catalog::{Catalog, SWEPT, Sweep};
 use serde::Deserialize;
 use serde_json::Value;
@@ -74,13 +74,8 @@ impl Session<'_> {
 
     /// Also gives the number that `skip` leaves out.
     fn commands_to_sweep(&self, sweep: &Sweep) -> Result<(Vec<Vec<String>>, usize), Stop> {
-        let selection = self.scope.selection(&Selection {
-            select: Form::Short(sweep.commands.clone()),
-            keys: false,
-            count: false,
-        })?;
-        let selected = self.view.select(&selection);
-        let selected = selected.map_err(|why| Stop::Inconclusive(why.0))?;
+        let paths = Form::Short(sweep.commands.clone());
+        let selected = self.select(&paths, "the commands to sweep could not be read")?;
         let mut skips = Vec::new();
         for skip in &sweep.skip {
             match self.scope.value(&skip.as_str().into())? {

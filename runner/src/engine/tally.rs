@@ -1,6 +1,7 @@
 //! What a case has found so far, and the status that follows from it.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::io;
 
 use clivet_reports::{Backoff, CaseStatus};
 use clivet_suites::{Contract, Level};
@@ -14,6 +15,8 @@ pub enum Stop {
     Failed,
     Skip(String),
     Inconclusive(String),
+    /// Inconclusive for want of readable output, which a finding may explain.
+    Unreadable(String),
     /// A fault of clivet or of the machine.
     Error(String),
 }
@@ -21,6 +24,30 @@ pub enum Stop {
 impl Stop {
     pub fn interrupted() -> Self {
         Self::Inconclusive("the run was interrupted".into())
+    }
+
+    pub fn unbound(names: &[&str]) -> Self {
+        Self::Skip(format!("bind `{}`", names.join("` and `")))
+    }
+
+    pub fn without_stimulus(why: &str) -> Self {
+        Self::Inconclusive(format!("the stimulus never happened: {why}"))
+    }
+
+    pub fn without_thread(error: io::Error) -> Self {
+        Self::Error(format!("no thread could be started: {error}"))
+    }
+
+    pub fn panicked() -> Self {
+        Self::Error("clivet itself panicked; please report this".into())
+    }
+
+    /// The same stop, when it is for a check that could not be made.
+    pub fn for_check(self, judged: &Judged) -> Self {
+        match (self, judged) {
+            (Self::Inconclusive(why), Err(_)) => Self::Unreadable(why),
+            (stop, _) => stop,
+        }
     }
 }
 
@@ -124,7 +151,12 @@ impl Tally {
     ) -> (CaseStatus, Option<String>) {
         let is_must = |clause: &String| is_must(contract, clause);
         if self.found.iter().any(|found| found.fails(contract)) {
-            return (CaseStatus::Fail, None);
+            // The findings may be expected ones, and then this decides.
+            let also = match outcome {
+                Err(Stop::Inconclusive(why) | Stop::Error(why)) => Some(why),
+                _ => None,
+            };
+            return (CaseStatus::Fail, also);
         }
         let explained = |clause: &String| {
             !self.found.is_empty() && (!is_must(clause) || matches!(outcome, Err(Stop::Failed)))
@@ -138,7 +170,7 @@ impl Tally {
             (Err(Stop::Error(why)), _) => (CaseStatus::Error, Some(why)),
             (Err(Stop::Skip(why)), _) if self.found.is_empty() => (CaseStatus::Skip, Some(why)),
             (Err(Stop::Skip(_)), _) => (CaseStatus::Warn, None),
-            (Err(Stop::Inconclusive(why)), _) | (_, Some(why)) => {
+            (Err(Stop::Inconclusive(why) | Stop::Unreadable(why)), _) | (_, Some(why)) => {
                 (CaseStatus::Inconclusive, Some(why))
             }
             _ if self.found.is_empty() => (CaseStatus::Pass, None),

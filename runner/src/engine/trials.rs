@@ -58,7 +58,7 @@ impl<'a> Session<'a> {
             let trial = own.as_ref().map(trial_of).map_err(Stop::clone);
             *series.first_ended() = Some(trial);
             series.own_seat_taken.store(false, Ordering::Relaxed);
-            (own, others.map_err(no_thread).and_then(join))
+            (own, others.map_err(Stop::without_thread).and_then(join))
         });
         let (mut observation, trials) = (own?, trials?);
         if placed.step.exit.is_some()
@@ -214,7 +214,7 @@ impl Series<'_> {
                     running.push(
                         thread::Builder::new()
                             .spawn_scoped(scope, trial)
-                            .map_err(no_thread)?,
+                            .map_err(Stop::without_thread)?,
                     );
                 }
                 thread::sleep(TICK);
@@ -311,10 +311,6 @@ fn shows_jitter(progress: &[Progress]) -> bool {
         .filter(|refusals| refusals.len() > 1)
         .collect();
     rounds::shows_jitter(&Gaps::of(so_far.iter().map(Vec::as_slice), 1).trials)
-}
-
-fn no_thread(error: std::io::Error) -> Stop {
-    Stop::Error(format!("no thread could be started: {error}"))
 }
 
 fn join<T>(thread: ScopedJoinHandle<Result<T, Stop>>) -> Result<T, Stop> {

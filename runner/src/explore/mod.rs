@@ -7,7 +7,7 @@ mod subjects;
 use std::cell::Cell;
 use std::time::Duration;
 
-use clivet_reports::{CaseReport, CaseStatus, Severity};
+use clivet_reports::{CaseReport, CaseStatus, Finding, KnownReport, Severity, case_matches};
 use clivet_simulator::{Entry, Event, Script, Span};
 use clivet_suites::{Case, LoadError, Source};
 use proptest::strategy::{Strategy, ValueTree};
@@ -16,7 +16,7 @@ use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use self::mishaps::Mishap;
 use self::subjects::Subject;
 pub use self::subjects::may_be_silent;
-use crate::engine::{Attempt, Bench};
+use crate::engine::{self, Attempt, Bench};
 use crate::exec::interrupt;
 
 /// So many failures are looked into, in the hope of one that happens every time.
@@ -44,6 +44,7 @@ pub struct Explorer<'a> {
     /// Of the case to write.
     id: String,
     subjects: Vec<Subject>,
+    known: Vec<KnownReport>,
     /// The longest run that ended by itself.
     longest: Cell<Duration>,
 }
@@ -62,6 +63,7 @@ impl<'a> Explorer<'a> {
                 seed,
                 id,
                 subjects,
+                known: engine::known(bench.plan),
                 longest: Cell::default(),
             },
             broken,
@@ -194,7 +196,13 @@ impl<'a> Explorer<'a> {
     fn cause(&self, report: &CaseReport) -> Option<Cause> {
         let strict = self.bench.plan.options.strict;
         let findings = report.findings.iter();
-        let failures = findings.filter(|finding| strict || finding.severity == Severity::Error);
+        let is_known = |finding: &Finding| {
+            let mut entries = self.known.iter();
+            entries.any(|entry| entry.covers(finding) && case_matches(&entry.case, &report.id))
+        };
+        let failures = findings
+            .filter(|finding| strict || finding.severity == Severity::Error)
+            .filter(|finding| !is_known(finding));
         let causes = failures.map(|finding| match finding.rule.as_str() {
             "timeout" => Cause::Hang,
             "crash" => Cause::Crash,

@@ -3,9 +3,10 @@
 use clivet_suites::assertion::{Framing, Stream, StreamTest};
 use serde_json::Value;
 
-use super::{infer, toml_value};
+use super::infer;
 use crate::exec::process::{Ending, Run};
 use crate::judge::framing::Framed;
+use crate::toml_line::toml_value;
 
 /// Each file's path in the suite's folder, and its text. Fails when the run printed no clean JSON.
 pub fn files(name: &str, run: &Run) -> Result<Vec<(&'static str, String)>, String> {

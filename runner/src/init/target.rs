@@ -1,14 +1,15 @@
 //! A commented target, with each binding guessed from the program's help and tried where it has a proof.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
-use clivet_suites::placeholder;
+use clivet_suites::placeholder::{self, Builtin};
 use clivet_suites::{Binding, BindingKind, Contract};
 use serde_json::Value;
 
-use super::{comment, toml_value};
-use crate::engine::{self, binding_line, example_of};
+use super::comment;
+use crate::engine;
 use crate::plan::Plan;
+use crate::toml_line::{binding_line, example_of, toml_value};
 
 /// The words of a help text.
 pub struct Help(HashSet<String>);
@@ -130,7 +131,13 @@ pub fn heading(suite: &str, plan: &Plan, command: &[String]) -> String {
             |value| format!("{key} = {value}"),
         )
     };
-    let env: std::collections::BTreeMap<_, _> = plan.options.env.iter().cloned().collect();
+    // On the command line only the simulator's placeholders expand, and in a target more do.
+    let of_simulator = |name: &str| Builtin::named(name).map(Builtin::is_of_simulator);
+    let word = |word: &String| placeholder::escape(word, |name| of_simulator(name) == Some(false));
+    let value = |value: &str| placeholder::escape(value, |name| of_simulator(name) != Some(true));
+    let command: Vec<String> = command.iter().map(word).collect();
+    let env = plan.options.env.iter();
+    let env: BTreeMap<_, _> = env.map(|(name, text)| (name, value(text))).collect();
     let pass_env = &plan.target.pass_env;
     [
         "# How clivet starts the program. `clivet run` reads this file, and `clivet schema target` prints its schema.".into(),

@@ -7,6 +7,7 @@ use clivet_suites::Step;
 use clivet_suites::step::Reader;
 
 use super::Breach;
+use crate::exec::interrupt;
 use crate::exec::process::{Cause, Ending, Run};
 use crate::observation::Observation;
 
@@ -17,13 +18,14 @@ pub struct Exits {
     pub in_words: String,
 }
 
-/// The exit code. Death by a signal that the step provoked counts as a shell reports it.
+/// The exit code. Death by a signal that the step provoked counts as a shell reports it, but an abort is still a crash.
 pub fn code(step: &Step, run: &Run) -> Option<u8> {
     let pipe_closed = matches!(step.reader, Reader::Closed | Reader::FirstLine);
     match run.ending {
         Ending::Exit(code) => Some(code),
         Ending::Signal(signal)
-            if run.signalled.is_some() || (pipe_closed && signal == libc::SIGPIPE) =>
+            if (run.signalled.is_some() && interrupt::SIGNALS.contains(&signal))
+                || (pipe_closed && signal == libc::SIGPIPE) =>
         {
             u8::try_from(128 + signal).ok()
         }

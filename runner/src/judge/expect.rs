@@ -28,6 +28,9 @@ pub fn check(test: &SelectTest, observation: &Value) -> Judged {
     let path = path_of(&test.selection);
     let rule = test.rule.as_deref().unwrap_or(test.operator.name());
     let selected = select(&test.selection, observation)?;
+    if test.allow_empty && selected.is_empty() {
+        return Ok(Vec::new());
+    }
     let mut operand = Vec::new();
     for written in test.operator.operands() {
         let values = resolve(written, observation)?;
@@ -76,11 +79,10 @@ pub fn select<'a>(selection: &Selection, observation: &'a Value) -> Result<Selec
             .collect();
     }
     let selected: Selected = if selection.keys {
-        let names = nodes
-            .into_iter()
-            .filter_map(Value::as_object)
-            .flat_map(|members| members.keys());
-        vec![Cow::Owned(names.cloned().collect())]
+        let objects: Vec<_> = nodes.into_iter().filter_map(Value::as_object).collect();
+        let names = objects.iter().flat_map(|members| members.keys());
+        let listed = (!objects.is_empty()).then(|| Cow::Owned(names.cloned().collect()));
+        listed.into_iter().collect()
     } else {
         nodes.into_iter().map(Cow::Borrowed).collect()
     };
@@ -300,6 +302,10 @@ fn without<'a>(value: &'a Value, ignored: &[JsonPath]) -> Cow<'a, Value> {
 }
 
 fn search(selected: &Selected, needle: &Value, encoded: bool) -> Option<Miss> {
+    // A captured PIN is a number, and text would never equal it.
+    let in_digits = needle.is_number() && (encoded || selected.iter().all(|one| one.is_string()));
+    let digits = in_digits.then(|| needle.to_string().into());
+    let needle = digits.as_ref().unwrap_or(needle);
     let wanted = needle.as_str().unwrap_or_default();
     let finder = (encoded && needle.is_string()).then(|| encodings::finder(wanted));
     let in_text = |text: &str| {

@@ -148,17 +148,21 @@ impl<'a> Framed<'a> {
 
     /// A document's value, or the list of a stream's records. With no framing, JSON if it is that, and else the text.
     pub fn value(&self, on: On) -> Result<Value, Unjudged> {
+        let text = || Ok(String::from_utf8_lossy(whole(self.streams[self.index(on)])?).into());
+        self.json(on)?.map_or_else(text, Ok)
+    }
+
+    /// The same, but nothing for a stream that is only text.
+    pub fn json(&self, on: On) -> Result<Option<Value>, Unjudged> {
         let index = self.index(on);
         let bytes = whole(self.streams[index])?;
         let outcome = self.readable(index)?;
         let bytes = outcome.part.map_or(bytes, |part| &bytes[part]);
         if outcome.is_lines {
-            return Ok(bytes
-                .split(|&byte| byte == b'\n')
-                .filter_map(json::value)
-                .collect());
+            let records = bytes.split(|&byte| byte == b'\n').filter_map(json::value);
+            return Ok(Some(records.collect()));
         }
-        Ok(json::value(bytes).unwrap_or_else(|| String::from_utf8_lossy(bytes).into()))
+        Ok(json::value(bytes))
     }
 }
 

@@ -17,7 +17,7 @@ pub fn type_name(value: &Value) -> &'static str {
     }
 }
 
-/// Key order does not matter and `1` equals `1.0`, but integers are never rounded.
+/// Key order does not matter and `1` equals `1.0`, but 64-bit integers are never rounded.
 pub fn equal(left: &Value, right: &Value) -> bool {
     difference(left, right).is_none()
 }

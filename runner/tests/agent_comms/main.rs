@@ -42,6 +42,7 @@ fn check_holds_a_list_to_its_order_and_times() {
             &["AC-27"],
         ),
         (r#""result":{},"order":["a"]"#, &["AC-27"]),
+        (r#""result":{"b":{}},"order":["a"]"#, &["AC-27"]),
         (
             r#""result":{"a":{"updated_at":1772359205}},"order":["a"]"#,
             &["AC-39"],

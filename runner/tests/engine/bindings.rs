@@ -124,3 +124,26 @@ fn a_member_of_a_value_is_a_placeholder_and_a_missing_one_skips() {
     let report = folder.clivet(["run", "--json"]).exits(0).report();
     assert_eq!(statuses(&report), [CaseStatus::Pass, CaseStatus::Skip]);
 }
+
+#[test]
+fn a_binding_cannot_name_a_binding_or_a_path_that_would_select_nothing() {
+    let case = one_case("step = [{ exit = 0 }]");
+    for (contract, target, complaint) in [
+        (
+            "binding.b = { values = ['b'], every-run = true, default = ['{b}'] }",
+            "",
+            "cannot use another",
+        ),
+        (
+            "binding.b.type = 'path'",
+            "bind.b = '$[?@.a[-1] == 1]'",
+            "negative index",
+        ),
+    ] {
+        let said = project(contract, &case, target)
+            .clivet(["run"])
+            .exits(2)
+            .stderr;
+        assert!(said.contains(complaint), "{said}");
+    }
+}

@@ -1,6 +1,6 @@
 use clivet::reports::{CaseStatus, Verdict};
 
-use crate::support::{Folder, Outcome, rules};
+use crate::support::{Folder, rules};
 
 #[track_caller]
 fn found(options: &str, script: &str, exit: i32) -> Vec<String> {
@@ -150,29 +150,4 @@ fn valid_json_past_the_nesting_limit_is_inconclusive() {
     };
     nested(1000).exits(0);
     nested(1001).exits(3);
-}
-
-#[test]
-fn a_secret_is_masked_wherever_the_evidence_is_cut() {
-    let folder = Folder::new();
-    let secret = "s3cr3t/\"with\"+signs-0123456789";
-    for padding in [0, 70, 190, 6130] {
-        let script = format!(
-            "printf '%{padding}s' x; printf '%s %s' \"$MY_TOKEN\" \"$(printf %s \"$MY_TOKEN\" | base64)\"; printf '%9000s' y"
-        );
-        let outcome = Outcome::of(
-            folder
-                .command("clivet")
-                .env("MY_TOKEN", secret)
-                .args(["check", "--json", "--", "sh", "-c", &script]),
-        )
-        .exits(1);
-        assert!(
-            outcome.stdout.contains("[redacted]")
-                && !outcome.stdout.contains("s3cr")
-                && !outcome.stdout.contains("czNjcjN0"),
-            "{}",
-            outcome.stdout
-        );
-    }
 }

@@ -1,4 +1,8 @@
+use std::os::unix::fs::MetadataExt;
+
+use clivet::Target;
 use clivet::reports::Verdict;
+use clivet::suites::builtin_names;
 
 use crate::support::Folder;
 use crate::{one_case, project};
@@ -72,4 +76,39 @@ fn a_target_keeps_only_guesses_that_work_and_is_never_overwritten() {
         assert!(target.contains(line), "{target}");
     }
     folder.clivet(["run"]).exits(0);
+}
+
+#[test]
+fn the_target_of_every_builtin_suite_loads_and_is_private() {
+    for suite in builtin_names() {
+        let folder = Folder::new();
+        folder
+            .clivet(["init", "--suite", suite, "--", "false"])
+            .exits(0);
+        let path = folder.path("clivet.toml");
+        Target::load(&path).unwrap();
+        assert_eq!(path.metadata().unwrap().mode() & 0o077, 0);
+    }
+}
+
+#[test]
+fn braces_on_the_command_line_mean_the_same_in_the_target() {
+    let folder = Folder::new();
+    let script = r#"test "$0 $FORMAT" = "$(printf '{%s} {%s}' dir name)" && echo 1"#;
+    let init = ["init", "--new-suite", "s", "--env", "FORMAT={name}", "--"];
+    folder
+        .clivet([&init[..], &["sh", "-c", script, "{dir}"]].concat())
+        .exits(0);
+    folder.clivet(["run"]).exits(0);
+}
+
+#[test]
+fn a_sample_cannot_forge_a_line_of_the_complaint() {
+    let sample = r#"{"a\n::error::x":1,"a\n::error::x":2}"#;
+    let init = ["init", "--new-suite", "s", "--", "printf", "%s", sample];
+    let said = Folder::new().clivet(init).exits(1).stderr;
+    assert!(
+        said.contains("::error::x") && !said.contains("\n::"),
+        "{said}"
+    );
 }

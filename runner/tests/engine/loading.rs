@@ -19,6 +19,11 @@ fn a_typo_names_its_line_and_what_was_meant() {
             "expect = [{ select = '$.stdout[?@.a[-1] == 1]', absent = true }]",
             "negative index",
         ),
+        ("background = true\nname = 'n'", "no `name` or `capture`"),
+        (
+            "sweep = { commands = '$.exit', patience = '1s' }\npaging = { items = '$.exit', next = '$.exit', then = ['x'], whole = '$.exit' }",
+            "`sweep` does not go with `paging`",
+        ),
         ("exit = 256", "6:8: an exit is a name, or a number"),
         (
             "mode = 'jsno'",

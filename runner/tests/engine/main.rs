@@ -9,6 +9,7 @@ mod optional;
 mod own_contract;
 mod paging;
 mod processes;
+mod secrets;
 mod steps;
 #[path = "../support/mod.rs"]
 mod support;

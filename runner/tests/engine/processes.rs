@@ -293,3 +293,54 @@ fn text_on_a_terminal_is_typed_after_each_prompt() {
         0,
     );
 }
+
+#[test]
+fn a_program_in_the_workdir_is_found_from_another_folder() {
+    let folder = project("", &one_case("step = [{ cwd = 'sub', exit = 0 }]"), "");
+    folder
+        .write("w/cli.sh", "test -e here")
+        .write("w/sub/here", "");
+    folder.shell("clivet run --workdir w -- sh cli.sh").exits(0);
+}
+
+#[test]
+fn a_program_that_kills_its_parent_spoils_only_its_own_case() {
+    let cases = one_case(
+        "matrix.script = { rude = 'kill -9 $PPID; sleep 300', kind = 'true' }\nstep = [{ run = ['{script}'], exit = 0 }]",
+    );
+    let report = project("", &cases, "")
+        .clivet(["run", "--json"])
+        .exits(3)
+        .report();
+    assert_eq!(
+        statuses(&report),
+        [CaseStatus::Inconclusive, CaseStatus::Pass]
+    );
+}
+
+#[test]
+fn a_program_does_not_outlive_a_clivet_that_is_killed() {
+    let script = "echo $$ > \"$PID.new\"; mv \"$PID.new\" \"$PID\"; exec sleep 300";
+    let folder = project(
+        "",
+        &one_case(&format!("step = [{{ run = ['{script}'], exit = 0 }}]")),
+        "",
+    );
+    let pid = format!("PID={}", folder.path("pid").display());
+    let mut clivet = folder
+        .command(CLIVET)
+        .env("TMPDIR", folder.path(""))
+        .args(["run", "--env", &pid])
+        .spawn()
+        .unwrap();
+    let soon = |holds: &dyn Fn() -> bool| {
+        (0..2000).any(|_| {
+            thread::sleep(Duration::from_millis(10));
+            holds()
+        })
+    };
+    assert!(soon(&|| folder.path("pid").exists()));
+    clivet.kill().and_then(|()| clivet.wait()).unwrap();
+    let program = format!("/proc/{}/exe", folder.read("pid").trim());
+    assert!(soon(&|| fs::read_link(&program).is_err()));
+}

@@ -243,6 +243,8 @@ fn slowness_counts_only_when_a_run_alone_confirms_it() {
         (flaky.status, rules(flaky.first_attempt.as_ref().unwrap())),
         (CaseStatus::Flaky, vec!["timeout"])
     );
+    let warns_too = "timeout = '2s', expect = [{ clause = 'S', select = '$.exit', equals = 1 }]";
+    assert_eq!(judge(slow_once, warns_too, 0).status, CaseStatus::Flaky);
     assert_eq!(
         rules(&judge("sleep 0.3", "within = '100ms'", 1)),
         ["too-slow"]
@@ -263,7 +265,16 @@ fn the_rerun_line_reruns_just_that_case() {
         "",
     );
     let report = folder
-        .clivet(["run", "--json", "--", "env", "A=it's $x", "sh", "-c"])
+        .clivet([
+            "run",
+            "--json",
+            "--strict",
+            "--",
+            "env",
+            "A=it's $x",
+            "sh",
+            "-c",
+        ])
         .exits(1)
         .report();
     let again = folder
@@ -274,6 +285,7 @@ fn the_rerun_line_reruns_just_that_case() {
         )
         .exits(1)
         .report();
+    assert!(again.strict);
     assert_eq!(
         (
             again.cases.len(),
@@ -282,4 +294,76 @@ fn the_rerun_line_reruns_just_that_case() {
         ),
         (1, &"c/3".to_owned(), &report.program.command)
     );
+}
+
+#[test]
+fn a_known_finding_does_not_excuse_a_stimulus_that_never_happened() {
+    let known = "known = [{ case = 'c', clause = 'B', reason = 'a banner' }]";
+    let judge = |more: &str, exit| {
+        let case = one_case(&format!(
+            "[[case.step]]\nrun = ['echo hi; echo 1']\nmode = 'json'\n{more}"
+        ));
+        statuses(
+            &project("", &case, known)
+                .clivet(["run", "--json"])
+                .exits(exit)
+                .report(),
+        )
+    };
+    let unfired = "sim.fault = [{ on = 'http', status = 429 }]";
+    assert_eq!(judge(unfired, 3), [CaseStatus::Inconclusive]);
+    // Here it is the known finding that keeps the case from going on.
+    assert_eq!(judge("capture.one = '$.stdout'", 0), [CaseStatus::Known]);
+}
+
+#[test]
+fn a_crash_is_no_way_to_answer_a_signal() {
+    let step = |trap| {
+        format!(
+            "step = [{{ run = ['{trap} sleep 30 & wait'], signal = {{ name = 'TERM', after = '200ms', group = true }}, exit = 'failure' }}]"
+        )
+    };
+    run(&step(""), 0);
+    assert_eq!(
+        rules(&run(&step(r#"trap "kill -ABRT $$" TERM;"#), 1).cases[0]),
+        ["crash"]
+    );
+}
+
+#[test]
+fn an_assertion_that_finds_nothing_to_look_at_does_not_pass() {
+    let step = |printed, assertion| {
+        format!("step = [{{ run = ['echo {printed}'], expect = [{{ {assertion} }}] }}]")
+    };
+    let no_password = "select = '$.stdout[0]', keys = true, lacks = 'password'";
+    run(&step("[{}]", no_password), 0);
+    run(&step("[]", no_password), 1);
+    run(
+        &step(
+            "[]",
+            "select = '$.stdout[0]', allow-empty = true, lacks = 'password'",
+        ),
+        0,
+    );
+    let no_pin = "select = '$.text.stdout', lacks = 1234";
+    run(&step("the pin is secret", no_pin), 0);
+    run(&step("the pin is 1234", no_pin), 1);
+}
+
+#[test]
+fn a_background_step_that_is_never_awaited_leaves_its_clause_untested() {
+    let steps = "step = [{ run = ['exit 9'], background = true, exit = 0 }, { run = ['false'], clause = 'S', exit = 0 }]";
+    assert_eq!(clauses(&run(steps, 0))[0], ClauseStatus::Untested);
+}
+
+#[test]
+fn a_target_can_escape_a_placeholder_in_its_command() {
+    let folder = project(
+        "",
+        &one_case(r"step = [{ expect = [{ select = '$.stdout', equals = 6 }] }]"),
+        "",
+    );
+    let target = r#"suite = 't'
+        command = ['sh', '-c', 'echo "$0" | wc -c', '\{dir}']"#;
+    folder.write("clivet.toml", target).clivet(["run"]).exits(0);
 }

@@ -100,9 +100,16 @@ fn no_command_overwrites_a_key() {
     let keys = || (folder.read("vendor.key"), folder.read("vendor.pub"));
     let before = keys();
     folder.shell("clivet keygen --out vendor").exits(2);
-    folder
-        .shell("clivet certify --key vendor.key --out ./vendor.key")
-        .exits(2);
+    for outputs in [
+        "./vendor.key",
+        "c --report json=vendor.key",
+        "c --badge ./c",
+        "c --report json=c.minisig",
+    ] {
+        folder
+            .shell(&format!("clivet certify --key vendor.key --out {outputs}"))
+            .exits(2);
+    }
     assert_eq!(keys(), before);
     folder
         .shell("rm vendor.key && clivet keygen --out vendor")
@@ -132,4 +139,18 @@ fn stock_minisign_verifies_a_certificate_and_can_make_its_key() {
             .shell(&format!("echo >> out/acme.json; {stock}"))
             .exits(1);
     }
+}
+
+#[test]
+fn a_report_on_stdout_stands_alone() {
+    let certify = "clivet certify --key vendor.key --out c --report json=-";
+    assert_eq!(
+        vendor(CONFORMING)
+            .shell(certify)
+            .exits(0)
+            .report()
+            .cases
+            .len(),
+        6
+    );
 }

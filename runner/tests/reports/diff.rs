@@ -97,3 +97,9 @@ fn only_the_fields_that_the_contract_gives_to_the_program_are_compared() {
         );
     }
 }
+
+#[test]
+fn output_that_becomes_one_string_is_retyped() {
+    let found = regressions(&project(""), "echo '{\"a\":1}'", "echo '\"a\"'");
+    assert!(found.contains(&"field-retyped stdout".into()), "{found:?}");
+}

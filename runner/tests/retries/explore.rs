@@ -138,3 +138,16 @@ fn a_program_that_cannot_be_explored_does_not_pass() {
     folder.shell("clivet explore -- no-such-program").exits(3);
     folder.shell("clivet explore -- echo not json").exits(1);
 }
+
+#[test]
+fn a_known_failure_does_not_end_the_search() {
+    let folder = shop(&["aborts"]);
+    let known = "\nknown = [{ case = '*', rule = 'crash', reason = 'to be mended' }]";
+    folder.write("clivet.toml", folder.read("clivet.toml") + known);
+    let report = folder
+        .shell("clivet explore --seed 1 --runs 30 --json")
+        .exits(0)
+        .report();
+    assert_eq!(report.cases.len(), 30);
+    assert!(report.cases.iter().any(|case| rules(case) == ["crash"]));
+}

@@ -146,6 +146,10 @@ impl Written {
                 .some
                 .take_if(|_| ["schema", "equals", "matches", "contains"].contains(&name))
                 .unwrap_or_default(),
+            allow_empty: self
+                .allow_empty
+                .take_if(|_| !["absent", "count"].contains(&name))
+                .unwrap_or_default(),
             not: self.not.take().unwrap_or_default(),
             encoded: self
                 .encoded

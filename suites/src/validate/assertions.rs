@@ -68,19 +68,7 @@ impl Validator<'_> {
         if placeholder::whole(path).is_some() {
             return Ok(());
         }
-        if compares_at_negative_index(path) {
-            return Err(self.refuse(path, "a filter cannot compare at a negative index; for `@.a[-1]` write `value(@.a[-1:])`"));
-        }
-        JsonPath::parse(&with_stand_ins(path))
-            .map(drop)
-            .map_err(|error| {
-                let hint = if path.contains('-') {
-                    "; write a name with a hyphen as ['a-b']"
-                } else {
-                    ""
-                };
-                self.refuse(path, format!("not a JSONPath: {error}{hint}"))
-            })
+        check_path(&with_stand_ins(path)).map_err(|why| self.refuse(path, why))
     }
 
     pub fn schema(&mut self, schema: &SchemaRef) -> Checked {
@@ -143,6 +131,21 @@ fn with_stand_ins(text: &str) -> String {
             .replace(&format!("{{{name}}}"), "1");
     }
     filled
+}
+
+pub(crate) fn check_path(path: &str) -> Result<(), String> {
+    if compares_at_negative_index(path) {
+        let how = "for `@.a[-1]` write `value(@.a[-1:])`";
+        return Err(format!(
+            "a filter cannot compare at a negative index; {how}"
+        ));
+    }
+    let hint = match path.contains('-') {
+        true => "; write a name with a hyphen as ['a-b']",
+        false => "",
+    };
+    let parsed = JsonPath::parse(path).map(drop);
+    parsed.map_err(|error| format!("not a JSONPath: {error}{hint}"))
 }
 
 /// serde_json_path selects nothing there, and `absent` would then pass.

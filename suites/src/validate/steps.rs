@@ -16,13 +16,10 @@ impl Validator<'_> {
         let outside = self.values.clone();
         self.with(&step.with)?;
         self.script(step.sim.as_ref())?;
+        self.one_way_to_run(step)?;
         if let Some(sweep) = &step.sweep {
             self.selection(std::slice::from_ref(&sweep.commands))?;
             self.declare([SWEPT.to_owned()])?;
-            if step.background || step.backoff.is_some() || step.pacing.is_some() {
-                let others = "`sweep` goes with none of `background`, `backoff` and `pacing`";
-                return Err(self.refuse("sweep", others));
-            }
         }
         let mut catalog_paths = step.catalog.iter().flat_map(Catalog::paths);
         catalog_paths.try_for_each(|path| self.path(path))?;
@@ -55,12 +52,6 @@ impl Validator<'_> {
         }
         if let Some(why) = step.pacing.as_ref().and_then(|pacing| pacing.refusal()) {
             return Err(self.refuse("pacing", why));
-        }
-        if step.pacing.is_some() && (step.background || step.backoff.is_some()) {
-            return Err(self.refuse(
-                "pacing",
-                "`pacing` goes with neither `background` nor `backoff`",
-            ));
         }
         step.clause
             .iter()
@@ -96,11 +87,30 @@ impl Validator<'_> {
             .try_for_each(|assertion| self.assertion(assertion))?;
         self.offset = step.offset;
         if let Some(paging) = &step.paging {
-            paging.validate(step, self)?;
+            paging.validate(self)?;
         }
         self.values = outside;
         self.steps.extend(step.name.clone());
         self.declare(step.capture.keys().cloned())
+    }
+
+    fn one_way_to_run(&self, step: &Step) -> Checked {
+        let ways = [
+            ("background", step.background),
+            ("backoff", step.backoff.is_some()),
+            ("pacing", step.pacing.is_some()),
+            ("paging", step.paging.is_some()),
+            ("sweep", step.sweep.is_some()),
+        ];
+        let mut given = ways.into_iter().filter_map(|(key, on)| on.then_some(key));
+        if let (Some(one), Some(other)) = (given.next(), given.next()) {
+            return Err(self.refuse(other, format!("`{other}` does not go with `{one}`")));
+        }
+        if step.background && (step.name.is_some() || !step.capture.is_empty()) {
+            let why = "a background step is judged last, so it can have no `name` or `capture`";
+            return Err(self.refuse("background", why));
+        }
+        Ok(())
     }
 
     fn exits(&mut self, step: &Step) -> Checked {

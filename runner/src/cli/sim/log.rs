@@ -8,7 +8,7 @@ use std::{
 };
 
 use anstyle::{AnsiColor, Style};
-use clivet_reports::visible;
+use clivet_reports::{visible, write_inert};
 use clivet_simulator::{Entry, Event, Simulator};
 use serde_json::json;
 
@@ -117,7 +117,9 @@ impl Log {
             }
             // A client may still want the device after its log has lost its reader.
             if self.json {
-                io::stdout().write_all(&batch)
+                str::from_utf8(&batch)
+                    .map_err(io::Error::other)
+                    .and_then(|lines| write_inert(lines, &mut io::stdout().lock()))
             } else {
                 anstream::stdout().write_all(&batch)
             }
