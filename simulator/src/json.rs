@@ -58,6 +58,18 @@ pub(crate) fn member<'a>(object: &'a Value, name: &str) -> &'a Value {
         .map_or(&Value::Null, |(_, value)| value)
 }
 
+/// What Go's decoder says of a value that is not of the wanted type.
+pub(crate) fn mismatch(value: &Value, wanted: &str) -> String {
+    let seen = match value {
+        Value::Array(_) => "array",
+        Value::Object(_) => "object",
+        Value::String(_) => "string",
+        Value::Bool(_) => "bool",
+        _ => "number",
+    };
+    format!("json: cannot unmarshal {seen} into Go value of type {wanted}")
+}
+
 /// An object without its null members, which Core leaves out.
 pub(crate) fn present(mut object: Value) -> Value {
     if let Some(members) = object.as_object_mut() {

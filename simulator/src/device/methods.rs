@@ -55,6 +55,8 @@ pub(super) fn modelled(name: &str) -> Option<Handler> {
         "settings.backup.status" => Device::backup_status,
         "settings.backup.remote.run" => Device::run_remote_backup,
         "settings.backup.remote.restore" => Device::restore_remote_backup,
+        "settings.auth.claim" => Device::claim_account,
+        "settings.auth.link" => Device::link_account,
         "settings.playtime.limits" => Device::read_limits,
         "settings.playtime.limits.update" => Device::update_limits,
         "playtime" => Device::read_playtime,
@@ -113,7 +115,8 @@ fn remove_everywhere(value: &mut Value, names: &[String]) {
             .for_each(|item| remove_everywhere(item, names)),
         Value::Object(members) => members.retain(|name, member| {
             remove_everywhere(member, names);
-            !names.contains(name)
+            // What release 2.16.1 lacks is the `tags` filter; its entries have their tags.
+            name == "tags" || !names.contains(name)
         }),
         _ => {}
     }

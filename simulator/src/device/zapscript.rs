@@ -41,6 +41,18 @@ pub(super) fn split(script: &str) -> impl Iterator<Item = &str> {
         .filter(|command| !command.is_empty())
 }
 
+/// A command with its name spelt out, which is the form that `allow_run` patterns meet.
+pub(super) fn in_full(command: &str) -> String {
+    if command.starts_with("**") {
+        let (name, rest) = command.split_at(command.find([':', '?']).unwrap_or(command.len()));
+        return name.to_lowercase() + rest;
+    }
+    match command.strip_prefix('@') {
+        Some(title) if title.contains('/') => format!("**launch.title:{title}"),
+        _ => format!("**launch:{command}"),
+    }
+}
+
 pub(super) fn parse(script: &str) -> Vec<Command> {
     let commands: Vec<_> = split(script).map(command).collect();
     if commands.is_empty() {

@@ -5,7 +5,7 @@ use std::{
     collections::{BTreeSet, BinaryHeap},
 };
 
-use super::{Catalog, File, Ranking, below, by_name, extension};
+use super::{Catalog, File, Ranking, below, by_name, extension, slug::Like};
 
 /// The group of a title in a letter index: `A` to `Z`, `0-9` or `#`.
 pub(crate) fn letter_of(name: &str) -> &'static str {
@@ -78,6 +78,8 @@ impl TagFilter {
 pub(crate) struct Filter<'a> {
     /// Slugs that the title's slug must hold.
     pub words: Vec<String>,
+    /// Patterns that the title's name must match.
+    pub marks: Vec<Like>,
     pub systems: Vec<&'a str>,
     pub tags: Vec<TagFilter>,
     pub letter: &'a str,
@@ -123,6 +125,7 @@ impl Catalog {
     pub fn passes(&self, index: usize, filter: &Filter) -> bool {
         let file = &self.files[index];
         filter.words.iter().all(|word| file.slug.contains(word))
+            && filter.marks.iter().all(|mark| mark.matches(&file.name))
             && (filter.systems.is_empty() || filter.systems.contains(&&*self.system_of(file).id))
             && (filter.letter.is_empty()
                 || letter_of(&file.name).eq_ignore_ascii_case(filter.letter))

@@ -23,11 +23,10 @@ const WORDY: [&str; 6] = [
     "settings.auth.link",
 ];
 /// Methods whose handlers check their own rules, in words of their own.
-const SELF_CHECKED: [&str; 5] = [
+const SELF_CHECKED: [&str; 4] = [
     "media.meta",
     "media.meta.update",
     "media.image",
-    "media.tags.update",
     "clients.delete",
 ];
 

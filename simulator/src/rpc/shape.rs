@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::duration;
+use crate::json::mismatch;
 
 /// What Core's decoder and validator know of a value. The schema's rules across members are left to handlers.
 #[derive(Default)]
@@ -17,6 +18,14 @@ pub(super) struct Shape {
 
 /// A value of the wrong JSON type, in the words of Go's decoder.
 pub(super) struct Mismatch(pub String);
+
+/// Digits, perhaps with a sign and a fraction.
+fn is_decimal(text: &str) -> bool {
+    text.strip_prefix(['-', '+'])
+        .unwrap_or(text)
+        .splitn(2, '.')
+        .all(|digits| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()))
+}
 
 impl Shape {
     pub fn of(schema: &Value) -> Self {
@@ -88,18 +97,7 @@ impl Shape {
             | ("boolean", value @ Value::Bool(_))
             | ("number", value @ Value::Number(_)) => value,
             ("integer", value) if value.is_i64() => value,
-            (kind, value) => {
-                let seen = match value {
-                    Value::Array(_) => "array",
-                    Value::Object(_) => "object",
-                    Value::String(_) => "string",
-                    Value::Bool(_) => "bool",
-                    _ => "number",
-                };
-                return Err(Mismatch(format!(
-                    "json: cannot unmarshal {seen} into Go value of type {kind}"
-                )));
-            }
+            (kind, value) => return Err(Mismatch(mismatch(&value, kind))),
         })
     }
 
@@ -201,13 +199,16 @@ impl Shape {
                     });
                 }
                 let length = text.chars().count() as f64;
+                let form = self.broken_form(name, text).map(str::to_owned);
                 match (
                     bound("minLength", &|least| length < least),
                     bound("maxLength", &|most| length > most),
                 ) {
+                    // Core asks whether a PIN is a number before it asks how long it is.
+                    _ if name == "pin" && form.is_some() => form,
                     (Some(least), _) => Some(format!("must be at least {least}")),
                     (_, Some(most)) => Some(format!("must be at most {most}")),
-                    _ => self.broken_form(name, text).map(str::to_owned),
+                    _ => form,
                 }
             }
             _ => None,
@@ -220,7 +221,7 @@ impl Shape {
                 .schema
                 .get("format")
                 .is_some_and(|format| format == "uri");
-        if !formed || text.is_empty() {
+        if !formed || (text.is_empty() && name != "pin") {
             return None;
         }
         let (holds, clause) = match name {
@@ -232,10 +233,7 @@ impl Shape {
                 hex::decode(text.replace(' ', "")).is_ok_and(|data| !data.is_empty()),
                 r#"must be valid hex data (e.g., "AABBCC" or "AA BB CC")"#,
             ),
-            "pin" => (
-                text.bytes().all(|byte| byte.is_ascii_digit()),
-                "failed numeric validation",
-            ),
+            "pin" => (is_decimal(text), "failed numeric validation"),
             "claimUrl" => (
                 text.parse::<hyper::Uri>()
                     .is_ok_and(|url| url.scheme().is_some()),

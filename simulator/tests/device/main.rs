@@ -1,5 +1,6 @@
 //! The simulator, driven over real sockets.
 
+mod answers;
 mod client;
 mod faults;
 mod handle;

@@ -180,16 +180,14 @@ impl Device {
 
     pub fn may_run(&self, ip: IpAddr, text: &str) -> bool {
         let allowed = |command: &str| {
-            // A bare path is short for a launch command, and a pattern may name either form.
-            let full = (!command.starts_with(['*', '@'])).then(|| format!("**launch:{command}"));
-            let forms = || full.as_deref().into_iter().chain([command]);
+            let command = zapscript::in_full(command);
             self.gate
                 .allow_run
                 .iter()
-                .any(|pattern| forms().any(|form| pattern.is_match(form)))
+                .any(|pattern| pattern.is_match(&command))
         };
         self.is_local(ip)
-            || (!self.gate.allow_run.is_empty() && zapscript::split(text).all(allowed))
+            || (zapscript::split(text).next().is_some() && zapscript::split(text).all(allowed))
     }
 
     /// How long release 2.16.1 holds a message, or `None` if it closes the connection instead.

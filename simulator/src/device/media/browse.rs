@@ -44,8 +44,7 @@ impl Device {
             Ok(None)
         } else if path.contains("://") {
             Err(format!("unknown virtual scheme: {path}"))
-        } else if folder.contains("//") || folder.split('/').any(|part| matches!(part, "." | ".."))
-        {
+        } else if path.contains("//") || folder.split('/').any(|part| matches!(part, "." | "..")) {
             Err("invalid path: contains disallowed components".into())
         } else if self
             .catalog()
@@ -83,7 +82,7 @@ impl Device {
         ) {
             let file = &catalog.files[index];
             match file.path[folder.len() + 1..].split_once('/') {
-                Some((name, _)) if filter.letter.is_empty() => {
+                Some((name, _)) => {
                     let tally = folders.entry(name).or_default();
                     tally.files += 1;
                     tally.systems.insert(&catalog.system_of(file).id);
@@ -170,7 +169,11 @@ impl Device {
             Sort::named(params.text("sort")).unwrap_or(BY_NAME),
             params.count("maxResults", 100),
         );
-        let Contents { folders, files } = self.contents(folder, &filter, sort);
+        let Contents { mut folders, files } = self.contents(folder, &filter, sort);
+        // Even an empty letter leaves the folders out.
+        if params.has("letter") {
+            folders.clear();
+        }
         let is_ahead = |item: &Item| match (
             cursor
                 .as_ref()

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::{
     device::{Device, answer},
-    json::present,
+    json::{mismatch, present},
     library::{self, Filter, Shelf, TagFilter, slug},
     rpc::{Handled, Params},
 };
@@ -119,9 +119,14 @@ impl Device {
             .value
             .get("media")
             .ok_or_else(|| invalid("media update is required"))?;
-        let patch = patch
-            .as_object()
-            .ok_or_else(|| invalid("media must be an object"))?;
+        let patch = match patch {
+            Value::Object(patch) => patch,
+            Value::Null => return Err(invalid("media must be an object")),
+            other => {
+                let why = mismatch(other, "map[string]json.RawMessage");
+                return Err(invalid(format!("media must be an object: {why}")));
+            }
+        };
         if let Some(name) = patch.keys().find(|name| *name != "launcherOverride") {
             return Err(invalid(format!("unsupported media field: {name}")));
         }
@@ -134,7 +139,12 @@ impl Device {
                 ));
             }
             Some(Value::String(id)) => Some(id.trim()),
-            Some(_) => return Err(invalid("media.launcherOverride must be a string or null")),
+            Some(other) => {
+                let why = mismatch(other, "string");
+                return Err(invalid(format!(
+                    "media.launcherOverride must be a string or null: {why}"
+                )));
+            }
         };
         let file = self.referenced(&params.value)?;
         if let Some(id) = launcher {
@@ -194,6 +204,7 @@ impl Device {
         if !adds && !removes {
             return Err(invalid("add or remove is required"));
         }
+        check_reference(&params.value).map_err(invalid)?;
         for list in ["add", "remove"] {
             let refusal = |why| format!("invalid {list} tags: {why}");
             for tag in params.texts(list) {

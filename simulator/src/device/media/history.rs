@@ -3,10 +3,12 @@
 use std::{
     cmp::Reverse,
     collections::{HashSet, VecDeque},
+    sync::LazyLock,
     time::{Duration, Instant},
 };
 
 use jiff::Timestamp;
+use regex::Regex;
 use serde_json::{Value, json};
 
 use super::{
@@ -59,6 +61,18 @@ impl History {
             play.ended = Some(now);
         }
     }
+}
+
+/// Reads RFC 3339, and none of the other forms that jiff takes.
+fn since(text: &str) -> Result<Timestamp, String> {
+    static FORM: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new("^[0-9-]{10}T[0-9:]{8}([.,][0-9]+)?(Z|[+-][0-9]{2}:[0-9]{2})$")
+            .expect("the pattern is valid")
+    });
+    text.parse::<Timestamp>()
+        .ok()
+        .filter(|_| FORM.is_match(text))
+        .ok_or_else(|| format!("invalid since timestamp: {text:?} is not an RFC 3339 time"))
 }
 
 impl Device {
@@ -115,14 +129,9 @@ impl Device {
     }
 
     pub(in crate::device) fn top_plays(&mut self, params: &Params) -> Handled {
-        let since = params
-            .given_text("since")
-            .filter(|since| !since.is_empty())
-            .map(str::parse::<Timestamp>)
-            .transpose();
-        let since = since.map_err(|error| format!("invalid since timestamp: {error}"))?;
-        let mut plays: Vec<_> = self
-            .plays(params)?
+        let plays = self.plays(params)?;
+        let since = params.given_text("since").map(since).transpose()?;
+        let mut plays: Vec<_> = plays
             .filter(|play| Some(play.record.started) >= since)
             .collect();
         let title = |play: &&Play| {

@@ -70,6 +70,7 @@ impl Device {
     fn no_filter(&self) -> Filter<'_> {
         Filter {
             words: Vec::new(),
+            marks: Vec::new(),
             systems: Vec::new(),
             tags: Vec::new(),
             letter: "",

@@ -15,7 +15,7 @@ use crate::{
 const DAY_SECONDS: i64 = 24 * 3600;
 
 pub(in crate::device) struct Limits {
-    /// When the limits were turned on. Only games started since then count as a session.
+    /// When the limits were turned on. Only play since then counts as a session.
     enabled: Option<Instant>,
     /// Zero means no limit, as it does for `session`.
     daily: Duration,
@@ -57,8 +57,15 @@ fn set(limit: Duration) -> Option<Duration> {
 }
 
 impl Device {
+    /// A game that was playing when the limits were turned on joined the session then.
+    fn joined(&self, play: &Play) -> Instant {
+        let since = play.record.since;
+        self.limits.enabled.unwrap_or(since).max(since)
+    }
+
+    /// What a play adds to its session.
     fn time_in(&self, play: &Play) -> Duration {
-        play.ended.unwrap_or(self.now) - play.record.since
+        play.ended.unwrap_or(self.now) - self.joined(play)
     }
 
     /// The plays of the current session, newest first.
@@ -69,7 +76,7 @@ impl Device {
                 - play.ended.unwrap_or(self.now);
             self.limits
                 .enabled
-                .is_some_and(|since| play.record.since >= since)
+                .is_some_and(|since| play.ended.is_none_or(|ended| ended > since))
                 && set(self.limits.reset).is_none_or(|reset| pause < reset)
         })
     }
@@ -91,7 +98,12 @@ impl Device {
             .plays
             .iter()
             .take_while(|play| day(play.record.started) == today)
-            .map(|play| self.time_in(play))
+            .map(|play| match play.ended {
+                // A finished play is stored in whole seconds.
+                Some(ended) => Duration::from_secs((ended - play.record.since).as_secs()),
+                None if self.is_in_session() => self.time_in(play),
+                None => Duration::ZERO,
+            })
             .sum()
     }
 
@@ -128,30 +140,27 @@ impl Device {
     /// Plans the warnings for the game that is playing, and its end.
     pub(super) fn watch_playtime(&mut self) {
         self.limits.edition += 1;
-        let edition = self.limits.edition;
-        let is_current =
-            move |device: &Device| device.limits.edition == edition && device.is_playing();
-        let Some((left, reason)) = self.nearest_limit().filter(|_| self.is_in_session()) else {
-            return;
-        };
-        for warning in self
-            .limits
-            .warnings
-            .clone()
-            .into_iter()
-            .filter(|warning| *warning < left)
-        {
-            self.after(left - warning, move |device| {
-                if is_current(device) {
-                    device.notify(
-                        "playtime.limit.warning",
-                        json!({ "interval": text(warning), "remaining": text(warning) }),
-                    );
-                }
-            });
+        if let Some((left, reason)) = self.nearest_limit().filter(|_| self.is_in_session()) {
+            self.count_down(left, reason);
         }
-        self.after(left, move |device| {
-            if is_current(device) {
+    }
+
+    /// Plans only the next step, so that a watch which is given up leaves little on the agenda.
+    fn count_down(&mut self, left: Duration, reason: &'static str) {
+        let edition = self.limits.edition;
+        let warnings = self.limits.warnings.iter().copied();
+        let next = warnings.filter(|warning| *warning < left).max();
+        self.after(left - next.unwrap_or_default(), move |device| {
+            if device.limits.edition != edition || !device.is_playing() {
+                return;
+            }
+            if let Some(warning) = next {
+                device.notify(
+                    "playtime.limit.warning",
+                    json!({ "interval": text(warning), "remaining": text(warning) }),
+                );
+                device.count_down(warning, reason);
+            } else {
                 device.notify("playtime.limit.reached", json!({ "reason": reason }));
                 device.stop_then(|_| {});
             }
@@ -212,7 +221,13 @@ impl Device {
 
     pub(in crate::device) fn read_playtime(&mut self, _: &Params) -> Handled {
         let (first, active) = (self.session().last(), self.is_in_session());
-        let [session_left, daily_left] = self.remaining().map(|left| left.and_then(set).map(text));
+        let [session_left, daily_left] = self.remaining();
+        // Core gives the start of the game that is playing, not of the session.
+        let started = self
+            .session()
+            .next()
+            .filter(|_| active)
+            .map(|play| play.record.started + (self.joined(play) - play.record.since));
         let finished: Duration = self
             .session()
             .filter(|play| play.ended.is_some())
@@ -224,13 +239,13 @@ impl Device {
             .and_then(|play| play.ended)
             .map(|ended| self.now - ended);
         answer(present(json!({
-            "sessionStarted": first.map(|play| whole_seconds(play.record.started)),
+            "sessionStarted": started.map(whole_seconds),
             "sessionDuration": first.map(|_| text(self.played_in_session())),
             "sessionCumulativeTime": first.map(|_| text(finished)),
-            "sessionRemaining": first.and(session_left),
+            "sessionRemaining": first.and(session_left).and_then(set).map(text),
             "cooldownRemaining": pause.and_then(|pause| self.limits.reset.checked_sub(pause)).map(text),
             "dailyUsageToday": set(self.limits.daily).map(|_| text(self.played_today())),
-            "dailyRemaining": daily_left,
+            "dailyRemaining": daily_left.map(text),
             "state": if active { "active" } else if first.is_some() { "cooldown" } else { "reset" },
             "sessionActive": active,
             "limitsEnabled": self.limits.enabled.is_some(),

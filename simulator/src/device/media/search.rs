@@ -127,6 +127,7 @@ impl Device {
         }
         let filter = Filter {
             words: slug::query(params.text("query")),
+            marks: slug::marks(params.text("query")),
             folder: params.text("pathPrefix"),
             ..self.filter(params)?
         };

@@ -73,6 +73,18 @@ impl Mapping {
         }
     }
 
+    /// Checks the pattern once more, in the form in which it would be stored.
+    fn check(&self, verb: &str) -> Result<(), String> {
+        let why = if self.pattern.is_empty() {
+            "missing pattern".to_owned()
+        } else if self.r#match == "regex" && Regex::new(&self.pattern).is_err() {
+            format!("invalid regex pattern: {}", self.pattern)
+        } else {
+            return Ok(());
+        };
+        Err(format!("failed to {verb} mapping: {why}"))
+    }
+
     fn takes(&self, token: &Token) -> bool {
         let text = match &*self.r#type {
             "uid" => &plain_uid(&token.uid),
@@ -112,6 +124,7 @@ impl Device {
             ..Mapping::default()
         };
         mapping.update(params);
+        mapping.check("add")?;
         self.mappings.add(mapping);
         done()
     }
@@ -124,10 +137,13 @@ impl Device {
             return Err("at least one field must be provided".into());
         }
         check_regex(params)?;
-        let mapping = self.mappings.find(&params.value["id"].to_string());
-        mapping
-            .ok_or("failed to get mapping: failed to scan mapping row: sql: no rows in result set")?
-            .update(params);
+        let stored = self.mappings.find(&params.value["id"].to_string()).ok_or(
+            "failed to get mapping: failed to scan mapping row: sql: no rows in result set",
+        )?;
+        let mut mapping = stored.clone();
+        mapping.update(params);
+        mapping.check("update")?;
+        *stored = mapping;
         done()
     }
 

@@ -1,5 +1,6 @@
 //! What a device keeps: settings, and collections of rows.
 
+mod account;
 mod backups;
 mod inbox;
 mod mappings;

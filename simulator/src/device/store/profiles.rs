@@ -10,7 +10,7 @@ use super::{Collection, Row};
 use crate::{
     device::{Device, answer},
     json::{present, without},
-    rpc::{Access, Handled, Params},
+    rpc::{Access, Handled, Params, duration},
 };
 
 const LOCK_WINDOW: Duration = Duration::from_secs(60);
@@ -42,6 +42,17 @@ impl Row for Profile {
     fn key(&self) -> String {
         self.id.clone()
     }
+}
+
+fn check_limits(params: &Params) -> Result<(), String> {
+    for limit in ["dailyLimit", "sessionLimit"].map(|name| params.text(name)) {
+        if duration::parse(limit).is_some_and(|span| span.is_negative()) {
+            return Err(format!(
+                "invalid limit duration {limit:?}: must not be negative"
+            ));
+        }
+    }
+    Ok(())
 }
 
 impl Profile {
@@ -79,10 +90,12 @@ impl Profile {
     }
 
     fn check(&self) -> Result<(), &'static str> {
-        if self.admin && self.pin.is_none() {
-            Err("admin profiles require a PIN")
-        } else {
-            Ok(())
+        match &self.pin {
+            None if self.admin => Err("admin profiles require a PIN"),
+            Some(pin) if !pin.bytes().all(|byte| byte.is_ascii_digit()) => {
+                Err("PIN must be 4 to 8 digits")
+            }
+            _ => Ok(()),
         }
     }
 
@@ -187,6 +200,7 @@ impl Device {
     }
 
     pub(in crate::device) fn add_profile(&mut self, params: &Params) -> Handled {
+        check_limits(params)?;
         let mut profile = Profile {
             id: Uuid::new_v4().to_string(),
             switch_id: self.profiles.new_switch_id(),
@@ -200,6 +214,7 @@ impl Device {
     }
 
     pub(in crate::device) fn update_profile(&mut self, params: &Params) -> Handled {
+        check_limits(params)?;
         let id = params.text("profileId");
         let mut profile = self.profiles.get(id)?.clone();
         profile.update(params);
