@@ -4,9 +4,11 @@
 use std::io;
 use std::os::fd::{AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::os::unix::process::CommandExt;
+use std::panic::{self, AssertUnwindSafe};
 use std::process::{Command, ExitStatus};
 use std::sync::OnceLock;
 
+use rustix::io::Errno;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 
 use super::wire::{Job, News};
@@ -59,7 +61,10 @@ pub fn run(job: Job, stdio: [OwnedFd; 3], reporter: BorrowedFd) -> io::Result<Ex
     };
     // SAFETY: the hook makes only async-signal-safe system calls, on descriptors that outlive the command.
     unsafe { command.pre_exec(move || hook.run()) };
-    Ok(assert_cmd::Command::from_std(command).output()?.status)
+    let mut command = assert_cmd::Command::from_std(command);
+    // It panics when it cannot start its threads.
+    let ran = panic::catch_unwind(AssertUnwindSafe(|| command.output()));
+    Ok(ran.or(Err(Errno::AGAIN))??.status)
 }
 
 struct Hook {

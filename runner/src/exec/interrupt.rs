@@ -4,9 +4,9 @@ use std::io;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, LazyLock};
 
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
-pub const SIGNALS: [i32; 3] = [SIGHUP, SIGINT, SIGTERM];
+pub const SIGNALS: [i32; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
 
 static RECEIVED: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 
@@ -14,14 +14,14 @@ static RECEIVED: LazyLock<Arc<AtomicUsize>> = LazyLock::new(Arc::default);
 pub fn watch() -> io::Result<()> {
     SIGNALS
         .into_iter()
+        // Under nohup, the run is meant to outlast its terminal.
         .filter(|&signal| signal != SIGHUP || !is_ignored(signal))
         .try_for_each(|signal| {
             signal_hook::flag::register_usize(signal, RECEIVED.clone(), signal as usize).map(drop)
         })
 }
 
-/// Under nohup, the run is meant to outlast its terminal.
-fn is_ignored(signal: i32) -> bool {
+pub(super) fn is_ignored(signal: i32) -> bool {
     // SAFETY: with no new action, this only reads the current one into a local.
     unsafe {
         let mut current: libc::sigaction = std::mem::zeroed();

@@ -60,6 +60,10 @@ pub fn release(launcher: UnixStream) {
 }
 
 fn serve(socket: &UnixStream) {
+    if interrupt::is_ignored(libc::SIGCHLD) {
+        // SAFETY: the default runs no code of ours. While it is ignored, no exit status is kept.
+        unsafe { libc::signal(libc::SIGCHLD, libc::SIG_DFL) };
+    }
     loop {
         let ended = wire::receive(socket).and_then(|(job, stdio)| {
             hook::run(serde_json::from_slice(&job)?, stdio, socket.as_fd())

@@ -73,7 +73,7 @@ impl Pipes {
 }
 
 /// Only Linux can; elsewhere the pipe keeps its size.
-pub fn resize(_pipe: &OwnedFd, _bytes: usize) {
+fn resize(_pipe: &OwnedFd, _bytes: usize) {
     #[cfg(target_os = "linux")]
     rustix::pipe::fcntl_setpipe_size(_pipe, _bytes).ok();
 }

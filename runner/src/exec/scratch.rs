@@ -1,5 +1,6 @@
 //! A case's private folders: where it starts, its HOME, and its temporary files.
 
+use std::env;
 use std::fs::{self, Permissions};
 use std::io;
 use std::os::unix::fs::{PermissionsExt, symlink};
@@ -91,7 +92,8 @@ impl Scratch {
         let root = tempfile::Builder::new()
             .prefix("clivet-")
             .permissions(private)
-            .tempdir()
+            // As the program's `getcwd` will spell it.
+            .tempdir_in(env::temp_dir().join(".").canonicalize()?)
             .map(TempDir::keep)?;
         let scratch = Self {
             dir: root.join("work"),

@@ -47,7 +47,11 @@ impl Child {
         })?;
         let launcher = launcher::hire()?;
         let _forking = FORKING.read().unwrap_or_else(PoisonError::into_inner);
-        wire::send(&launcher, &job, &stdio.each_ref().map(AsFd::as_fd))?;
+        match wire::send(&launcher, &job, &stdio.each_ref().map(AsFd::as_fd)) {
+            // A launcher that could not be forked has left the reason.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
+            sent => sent?,
+        }
         match News::hear(&launcher)? {
             News::Started(pid) => Ok(Self {
                 pid,
@@ -65,11 +69,12 @@ impl Child {
 
     /// Fails when the program could not be executed.
     pub fn wait(self) -> io::Result<ExitStatus> {
-        let news = News::hear(&self.launcher)?;
-        std::mem::forget(self.unless_ended);
-        launcher::release(self.launcher);
-        match news {
-            News::Ended(status) => Ok(status),
+        match News::hear(&self.launcher)? {
+            News::Ended(status) => {
+                std::mem::forget(self.unless_ended);
+                launcher::release(self.launcher);
+                Ok(status)
+            }
             other => Err(failure(other)),
         }
     }

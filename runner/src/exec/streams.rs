@@ -52,6 +52,8 @@ pub struct Stream {
     pub tail: Vec<u8>,
     pub length: u64,
     pub line_feeds: u64,
+    /// It was clivet that ended it, so its end proves nothing.
+    pub cut_by_us: bool,
     /// When each read came, and the length after it.
     pub arrivals: Vec<(Instant, u64)>,
     pub readings: Vec<(Layout, Vec<Arc<Schema>>, Reading)>,
@@ -140,9 +142,11 @@ impl Capture {
             .any(|reader| !reader.spoiled() && !reader.past_limit())
     }
 
-    /// JSON is due, and no line of it is finished.
+    /// JSON is due, and its first line or its document is not finished.
     pub fn awaits_json(&self) -> bool {
-        self.wants.decisive && self.stream.line_feeds == 0 && self.is_good_json()
+        let is_open = |reader: &Reader| reader.is_unfinished_document() && !reader.spoiled();
+        let unfinished = self.stream.line_feeds == 0 || self.readers.iter().any(is_open);
+        self.wants.decisive && unfinished && self.is_good_json()
     }
 
     /// More output could change no verdict.
@@ -156,6 +160,7 @@ impl Capture {
     }
 
     pub fn finish(mut self, cut_by_us: bool) -> Stream {
+        self.stream.cut_by_us = cut_by_us;
         let readings = self.wants.readings.into_iter().zip(self.readers);
         self.stream.readings = readings
             .map(|((layout, schemas), reader)| (layout, schemas, reader.finish(cut_by_us)))

@@ -7,7 +7,7 @@ use std::fs;
 use std::os::fd::OwnedFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, Once, PoisonError};
+use std::sync::{Mutex, OnceLock, PoisonError};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -17,6 +17,8 @@ use rustix::process::{self, Pid, Signal, WaitOptions};
 pub const GRACE: Duration = Duration::from_millis(500);
 
 static OPEN_CASES: Mutex<usize> = Mutex::new(0);
+/// Ours, and those of the children that we had before any case: a script may start a server and then `exec` clivet.
+static FOREIGN_SESSIONS: OnceLock<Vec<Pid>> = OnceLock::new();
 
 /// The processes of one case. They end when this is dropped.
 pub struct Tree {
@@ -34,10 +36,12 @@ pub struct Remains {
 
 impl Tree {
     pub fn new(scratch: Option<&Path>) -> Self {
-        static ADOPT: Once = Once::new();
-        ADOPT.call_once(|| {
+        FOREIGN_SESSIONS.get_or_init(|| {
+            let ours = process::getpid();
             #[cfg(target_os = "linux")]
-            process::set_child_subreaper(Some(process::getpid())).ok();
+            process::set_child_subreaper(Some(ours)).ok();
+            let inherited = main_threads_children().into_iter();
+            inherited.chain([ours]).filter_map(session_of).collect()
         });
         *OPEN_CASES.lock().unwrap_or_else(PoisonError::into_inner) += 1;
         Self {
@@ -114,16 +118,20 @@ pub fn has_members(group: Pid) -> bool {
 }
 
 /// Collects the adopted processes that have died, and returns the others.
-///
-/// Orphans attach to the main thread. Its own children, in a user's test binary, share our session; a step's never do.
 pub fn living_orphans() -> Vec<Pid> {
-    let ours = process::getpid();
-    let mut orphans = children(Path::new(&format!("/proc/{ours}/task/{ours}")));
+    let foreign = FOREIGN_SESSIONS.get().map_or(&[][..], Vec::as_slice);
+    let mut orphans = main_threads_children();
     orphans.retain(|&child| {
-        session_of(child).is_some_and(|session| Some(session) != session_of(ours))
+        session_of(child).is_some_and(|session| !foreign.contains(&session))
             && matches!(process::waitpid(Some(child), WaitOptions::NOHANG), Ok(None))
     });
     orphans
+}
+
+/// Orphans attach to the main thread.
+fn main_threads_children() -> Vec<Pid> {
+    let ours = process::getpid();
+    children(Path::new(&format!("/proc/{ours}/task/{ours}")))
 }
 
 // Under init, or in a container, a session or group can be number 0. rustix's own calls assume that it cannot.

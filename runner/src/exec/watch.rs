@@ -25,6 +25,8 @@ const STALL: Duration = Duration::from_millis(500);
 /// After the exit, a descendant may hold the pipes. They are read until they have been quiet this long.
 const LINGER: Duration = Duration::from_millis(700);
 const LONGEST_LINGER: Duration = Duration::from_secs(5);
+/// To wake this much too late, clivet must have been stopped, as by Ctrl-Z.
+const SUSPENDED: Duration = Duration::from_millis(500);
 const READ_SIZE: usize = 64 << 10;
 
 /// Fails when the program cannot be started.
@@ -41,6 +43,8 @@ struct Watched<'a> {
     launch: &'a Launch,
     child: Child,
     started: Instant,
+    /// While clivet stood still the program's pipes were not read, so that time is not the program's.
+    suspended: Duration,
     exited: Option<Instant>,
     last_output: Instant,
     stdin: Option<OwnedFd>,
@@ -74,6 +78,7 @@ impl<'a> Watched<'a> {
             launch,
             child,
             started,
+            suspended: Duration::ZERO,
             exited: None,
             last_output: started,
             stdin,
@@ -94,7 +99,11 @@ impl<'a> Watched<'a> {
         let mut buffer = Box::new_uninit_slice(READ_SIZE);
         loop {
             self.write_input();
+            let due = self.next_look.max(Instant::now());
             let [exited, ready @ ..] = self.wait_for_news()?;
+            self.suspended += Some(due.elapsed())
+                .filter(|late| *late > SUSPENDED)
+                .unwrap_or_default();
             if exited {
                 self.exited = Some(Instant::now());
             }
@@ -248,7 +257,7 @@ impl<'a> Watched<'a> {
         if let Some(deadline) = self
             .launch
             .timeout
-            .and_then(|limit| self.started.checked_add(limit))
+            .and_then(|limit| (self.started + self.suspended).checked_add(limit))
         {
             if now < deadline {
                 self.next_look = self.next_look.min(deadline);

@@ -57,8 +57,7 @@ impl Document {
         if findings.spoiled || findings.limit.is_some() || !self.scan_to(end, findings) {
             return;
         }
-        let whole = self.scanner.expect == Expect::Nothing
-            || (!cut_by_us && self.scanner.end(&mut self.keys));
+        let whole = self.has_ended() || (!cut_by_us && self.scanner.end(&mut self.keys));
         let window = self.window();
         if !whole && !cut_by_us {
             let (rule, message) = match self.scanner.value_start {
@@ -87,6 +86,10 @@ impl Document {
                     .add_document(self.held, self.scanner.deepest);
             }
         }
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.scanner.expect == Expect::Nothing
     }
 
     fn window(&self) -> Window<'_> {

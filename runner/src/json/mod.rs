@@ -108,6 +108,11 @@ impl Reader {
         self.findings.spoiled
     }
 
+    /// Whether a document has yet to end.
+    pub fn is_unfinished_document(&self) -> bool {
+        matches!(&self.framer, Framer::Document(document) if !document.has_ended())
+    }
+
     /// Whether a value has outgrown a limit, so that waiting for its end is of no use.
     pub fn past_limit(&self) -> bool {
         self.findings.limit.is_some()

@@ -7,7 +7,6 @@ use clivet_suites::Step;
 use clivet_suites::step::Reader;
 
 use super::Breach;
-use crate::exec::interrupt;
 use crate::exec::process::{Cause, Ending, Run};
 use crate::observation::Observation;
 
@@ -24,7 +23,8 @@ pub fn code(step: &Step, run: &Run) -> Option<u8> {
     match run.ending {
         Ending::Exit(code) => Some(code),
         Ending::Signal(signal)
-            if (run.signalled.is_some() && interrupt::SIGNALS.contains(&signal))
+            if (run.signalled.is_some()
+                && [libc::SIGHUP, libc::SIGINT, libc::SIGTERM].contains(&signal))
                 || (pipe_closed && signal == libc::SIGPIPE) =>
         {
             u8::try_from(128 + signal).ok()

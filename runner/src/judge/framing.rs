@@ -208,9 +208,16 @@ fn read(test: &StreamTest, stream: &Stream) -> Result<Outcome, Unjudged> {
                 .readings
                 .iter()
                 .filter(|(layout, ..)| read_live_as(test).contains(layout));
+            let first_value_is_broken = readings.clone().any(|(layout, _, reading)| {
+                let first_flaw = reading.flaws.first();
+                *layout == json::Layout::Document
+                    && first_flaw.is_some_and(|flaw| flaw.rule != "extra-document")
+            });
             // Of two readings that both fail, the one that got further names the real fault.
             let best = readings.min_by_key(|(layout, _, reading)| {
-                let first_flaw = reading.flaws.first().map_or(u64::MAX, |flaw| flaw.offset);
+                let gave_up = reading.limit.is_some() && first_value_is_broken;
+                let unflawed = if gave_up { 0 } else { u64::MAX };
+                let first_flaw = reading.flaws.first().map_or(unflawed, |flaw| flaw.offset);
                 (
                     Reverse(first_flaw),
                     !reading.readable,
@@ -330,7 +337,9 @@ fn layout_flaw(
 }
 
 fn newline_flaw(stream: &Stream) -> Option<Flaw> {
-    stream.last_byte().filter(|&last| last != b'\n')?;
+    stream
+        .last_byte()
+        .filter(|&last| last != b'\n' && !stream.cut_by_us)?;
     let end = if stream.tail.is_empty() {
         &stream.head
     } else {

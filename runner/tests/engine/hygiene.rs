@@ -84,6 +84,7 @@ fn faults_of_the_contract_fail() {
         "test -z \"$FORCE_COLOR\" || printf '\\033[1m'; echo '{}'",
         "HY-3",
     );
+    fails("colour/*", "test \"$FORCE_COLOR\" || echo '{}'", "HY-3");
     fails(
         "locale/c",
         "test \"$LC_ALL\" != C || exit 1; echo '{}'",

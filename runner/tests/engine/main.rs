@@ -13,6 +13,7 @@ mod secrets;
 mod steps;
 #[path = "../support/mod.rs"]
 mod support;
+mod surroundings;
 
 use clivet::Report;
 use support::Folder;

@@ -11,7 +11,7 @@ use crate::support::{CLIVET, Folder, Outcome, rules, statuses};
 use crate::{one_case, project, run};
 
 /// Starts a child, a daemon and a child that ignores TERM, and writes their pids to `$PIDS`.
-const FAMILY: &str = r#"sleep 300 & echo $! >> "$PIDS"; setsid sleep 300 & echo $! >> "$PIDS"; (trap "" TERM; exec sleep 300) & echo $! >> "$PIDS""#;
+pub const FAMILY: &str = r#"sleep 300 & echo $! >> "$PIDS"; setsid sleep 300 & echo $! >> "$PIDS"; (trap "" TERM; exec sleep 300) & echo $! >> "$PIDS""#;
 
 #[track_caller]
 fn assert_all_ended(folder: &Folder) {
@@ -57,23 +57,6 @@ fn a_timeout_ends_the_whole_tree() {
 }
 
 #[test]
-#[ignore = "needs the right to make a process namespace"]
-fn orphans_are_handled_in_a_container_whose_session_began_outside_it() {
-    let container = ["--map-root-user", "--pid", "--fork", "--mount-proc"];
-    let script = format!("{FAMILY}; echo '{{}}'");
-    let check = [CLIVET, "check", "--", "sh", "-c", &script];
-    let folder = Folder::new();
-    Outcome::of(
-        folder
-            .command("unshare")
-            .env("PIDS", "pids")
-            .args(container)
-            .args(check),
-    )
-    .exits(0);
-}
-
-#[test]
 fn a_daemon_lives_until_its_case_ends_and_no_longer() {
     let steps = format!(
         "step = [{{ run = ['{FAMILY}'] }}, {{ run = ['kill -0 $(cat \"$PIDS\")'], exit = 0 }}]"
@@ -94,9 +77,11 @@ fn a_daemon_lives_until_its_case_ends_and_no_longer() {
 
 #[test]
 fn a_child_may_give_the_answer_after_its_launcher_has_exited() {
-    Folder::new()
-        .clivet(["check", "--", "sh", "-c", "(sleep 1; echo '{}') &"])
-        .exits(0);
+    for script in ["(sleep 1; echo '{}') &", "(echo '{'; sleep 1; echo '}') &"] {
+        Folder::new()
+            .clivet(["check", "--", "sh", "-c", script])
+            .exits(0);
+    }
 }
 
 #[test]
@@ -126,7 +111,7 @@ fn large_input_and_output_do_not_deadlock() {
 
 #[test]
 fn an_interrupted_run_keeps_its_results_and_leaves_nothing() {
-    for (signal, exit) in [(Signal::INT, 130), (Signal::TERM, 143)] {
+    for (signal, exit) in [(Signal::INT, 130), (Signal::QUIT, 131), (Signal::TERM, 143)] {
         let hung = format!(
             "[[case]]\nid = 'hung'\nclause = 'A'\nstep = [{{ run = ['{FAMILY}; echo >> \"$PIDS.done\"; wait'], exit = 0 }}]\nteardown = [{{ run = ['echo >> \"$PIDS.down\"'] }}]"
         );
@@ -170,23 +155,6 @@ fn an_interrupted_run_keeps_its_results_and_leaves_nothing() {
 }
 
 #[test]
-fn a_case_inherits_no_variable_descriptor_or_ignored_signal() {
-    let checks = r#"test -z "$CI$FORCE_COLOR$HTTP_PROXY$(ls -A; ls -A ~)" && test "$PASSED" = yes && test ! -e /dev/fd/7 && kill -HUP $$"#;
-    let folder = project(
-        "",
-        &one_case(&format!("step = [{{ run = ['{checks}'], exit = 0 }}]")),
-        "pass-env = ['PASSED']",
-    );
-    let report = folder
-        .shell(
-            "trap '' HUP; CI=1 FORCE_COLOR=1 HTTP_PROXY=x PASSED=yes clivet run --json 7</dev/null",
-        )
-        .exits(1)
-        .report();
-    assert_eq!(report.cases[0].steps[0].ending, "signal 1 (SIGHUP)");
-}
-
-#[test]
 fn waiting_cases_overlap_beyond_the_cores() {
     let meet = r#"touch "$MEET/$$"; until [ $(ls "$MEET" | wc -l) -ge 12 ]; do sleep 0.2; done"#;
     let folder = project(
@@ -208,47 +176,6 @@ fn waiting_cases_overlap_beyond_the_cores() {
         .exits(0)
         .report();
     assert_eq!(statuses(&report), [CaseStatus::Pass; 12]);
-}
-
-#[test]
-fn a_low_open_file_limit_only_slows_a_run() {
-    let cases = one_case(&format!(
-        "matrix.n = {:?}\nsim = {{}}\nstep = [{{ run = ['sleep 0.05'], exit = 0 }}]",
-        Vec::from_iter(0..20)
-    ));
-    assert_eq!(
-        statuses(
-            &project("", &cases, "")
-                .shell("ulimit -n 64; clivet run --json")
-                .exits(0)
-                .report()
-        ),
-        [CaseStatus::Pass; 20]
-    );
-}
-
-#[test]
-fn trouble_with_the_machine_is_no_verdict() {
-    let folder = project("", &one_case("step = [{ run = ['true'], exit = 0 }]"), "");
-    assert_eq!(
-        statuses(
-            &folder
-                .shell("TMPDIR=/nowhere clivet run --json")
-                .exits(3)
-                .report()
-        ),
-        [CaseStatus::Error]
-    );
-    let unsaved = folder
-        .clivet([
-            "run",
-            "--report",
-            "json=/dev/full",
-            "--report",
-            "junit=kept.xml",
-        ])
-        .exits(3);
-    assert!(unsaved.stderr.contains("/dev/full") && folder.path("kept.xml").exists());
 }
 
 #[test]

@@ -367,3 +367,25 @@ fn a_target_can_escape_a_placeholder_in_its_command() {
         command = ['sh', '-c', 'echo "$0" | wc -c', '\{dir}']"#;
     folder.write("clivet.toml", target).clivet(["run"]).exits(0);
 }
+
+#[test]
+fn a_line_that_clivet_cut_off_needs_no_line_feed() {
+    let step = |script| {
+        format!(
+            "step = [{{ run = ['{script}'], endless = true, timeout = '1s', expect = [{{ on = 'stdout', framing = 'lines', final-newline = true }}] }}]"
+        )
+    };
+    run(&step("echo {}; printf {; sleep 30"), 0);
+    run(&step("printf {}"), 1);
+}
+
+#[test]
+fn a_broken_document_fails_though_it_is_too_long_for_a_line() {
+    let script = r#"printf "[%17000000s NaN]" 1,"#;
+    run(
+        &format!(
+            "step = [{{ run = ['{script}'], expect = [{{ on = 'stdout', framing = 'json' }}] }}]"
+        ),
+        1,
+    );
+}
