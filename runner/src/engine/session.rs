@@ -54,7 +54,7 @@ pub struct Session<'a> {
     pub rank: usize,
     pub epoch: Instant,
     pub background: Vec<Background<'a>>,
-    // Fields drop in order: processes end before their folder goes, and the core is given up last.
+    // Fields drop in order: processes end before their folder goes.
     pub tree: Option<Tree>,
     pub scope: Scope<'a>,
     pub wanted: Wanted,
@@ -213,6 +213,8 @@ impl<'a> Session<'a> {
             self.finish_background(false).ok();
         }
         self.tree = None;
+        // Removing the scratch folder waits for the disk, not for a core.
+        self.slot = None;
     }
 
     fn run_judged_steps(&mut self) -> Result<(), Stop> {
