@@ -32,7 +32,7 @@ pub fn run(table: &mut Table) -> Result<()> {
         let whole = suite(&[])?;
         wall.push(whole.seconds);
         cpu.push(whole.cpu_seconds / cores() as f64);
-        let report: Report = serde_json::from_slice(&fs::read(folder.path().join("report.json"))?)?;
+        let report = Report::load(folder.path().join("report.json"))?;
         let longest = report.cases.iter().max_by_key(|case| case.duration_ms);
         alone.push(suite(&["--case", &longest.ok_or("no case ran")?.id])?.seconds);
     }
