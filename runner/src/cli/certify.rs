@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::num::NonZero;
-use std::path::{self, Path, PathBuf};
+use std::path::{self, Component, Path, PathBuf};
 
 use clivet_reports::Report;
 use clivet_reports::certificate::{Artifact, Certificate, SigningKey, signature_path};
@@ -51,13 +51,17 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     let paths = artifact_paths(&plan, args.artifacts)?;
     let signature = signature_path(&args.out);
     let reports = args.output.files().map(|report| &report.path);
-    let mut taken = HashSet::new();
+    let (public_key, mut taken) = (args.key.with_extension("pub"), HashSet::new());
+    let kept = paths
+        .iter()
+        .chain([&args.key, &public_key])
+        .chain(&plan.target.path);
     for written in reports.chain(&args.badge).chain([&args.out, &signature]) {
         let place = resolved(written)?;
         // A certificate inside an artifact would change the digest that it has just signed.
         let holds_it = |kept: &&PathBuf| resolved(kept).is_ok_and(|kept| place.starts_with(kept));
         let shown = written.display();
-        if let Some(kept) = paths.iter().chain([&args.key]).find(holds_it) {
+        if let Some(kept) = kept.clone().find(holds_it) {
             let kept = kept.display();
             return Err(Error::usage(format!("writing {shown} would change {kept}")));
         }
@@ -145,18 +149,17 @@ fn is_native(executable: &Path) -> bool {
         && ELF_AND_MACH_O.contains(&&magic)
 }
 
-/// A path without links, as far as it exists.
+/// Where a path will lead once its missing folders are made.
 fn resolved(path: &Path) -> io::Result<PathBuf> {
-    let absolute = path::absolute(path)?;
-    let through = |start: &Path| {
-        let (real, rest) = (
-            start.canonicalize().ok()?,
-            absolute.strip_prefix(start).ok()?,
-        );
-        Some(real.components().chain(rest.components()).collect())
-    };
-    let found = absolute.ancestors().find_map(through);
-    Ok(found.unwrap_or(absolute))
+    let mut place = PathBuf::new();
+    for part in path::absolute(path)?.components() {
+        match part {
+            Component::ParentDir => drop(place.pop()),
+            _ => place.push(part),
+        }
+        place = place.canonicalize().unwrap_or(place);
+    }
+    Ok(place)
 }
 
 /// The target as it was written, with what the command line changed, and with no secret.

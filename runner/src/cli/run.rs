@@ -56,7 +56,7 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         .filter(|_| !report.scope.interrupted)
         .map(|known| known.update(&mut report));
     let exit = args.output.deliver(&report);
-    if let Some(summary) = edited.transpose()?.filter(|_| !args.output.owns_stdout()) {
+    if let Some(summary) = edited.transpose()?.filter(|_| !args.output.json) {
         writeln!(io::stderr(), "{summary}")?;
     }
     exit

@@ -36,7 +36,7 @@ impl Session<'_> {
         for (name, capture) in &step.capture {
             let capture = capture.long();
             let texts = match capture.secret.then(|| self.captured(name, &capture)) {
-                None => continue,
+                None | Some(Ok(Value::Null | Value::Bool(_))) => continue,
                 Some(Ok(Value::Array(found))) if capture.pattern.is_some() => {
                     found.iter().map(as_text).collect()
                 }
@@ -55,7 +55,7 @@ impl Session<'_> {
             None => (selected.into_iter().next())
                 .ok_or_else(|| format!("`{}` selects nothing", capture.select.join("` then `"))),
         };
-        value.map_err(|why| Stop::Inconclusive(format!("{purpose}: {why}")))
+        value.map_err(|why| Stop::Unreadable(format!("{purpose}: {why}")))
     }
 
     /// By the capture's pattern, or else by the last member that its path names.
@@ -64,7 +64,10 @@ impl Session<'_> {
             let path = self.scope.path(capture.select.last()?).ok()?;
             let mut names = path.rsplit(['.', '[', ']', '\'', '"']);
             let member = regex::escape(names.find(|name| name.contains(char::is_alphabetic))?);
-            Some(format!(r#""{member}"\s*:\s*"((?:[^"\\\n]|\\.)+)"#))
+            // A string or a number, long enough not to be all over the report.
+            Some(format!(
+                r#""{member}"\s*:\s*"?((?:[^"\\\s,}}\]]|\\.){{6,}})"#
+            ))
         };
         let pattern = match &capture.pattern {
             Some(pattern) => self.scope.text(pattern).ok(),

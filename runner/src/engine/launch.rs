@@ -14,6 +14,7 @@ use serde_json::Value;
 use super::session::Session;
 use super::tally::Stop;
 use crate::exec::process::{Input, Launch};
+use crate::exec::scratch::Workdir;
 use crate::exec::streams::Wants;
 use crate::judge::ending::Exits;
 use crate::judge::framing;
@@ -146,11 +147,12 @@ impl Session<'_> {
                 !plan.options.in_place && (from_file || builtin.is_of_simulator())
             };
             let word = self.users_word(word, expands)?;
-            launch.argv.push(match (&step.cwd, &plan.workdir) {
-                // A word that names a file of the workdir must still find it from another folder.
-                (Some(_), Some(_)) => {
-                    program::anchored(&word, &self.scope.scratch()?.dir, None, from_file)
-                }
+            // A word that names a file of the workdir must still find it from another folder.
+            let workdir = plan.workdir.as_ref().filter(|_| step.cwd.is_some());
+            let anchored =
+                |workdir: &Workdir| program::anchored(&word, workdir.root(), None, from_file);
+            launch.argv.push(match workdir.map(anchored) {
+                Some(file) if file != word => self.scope.scratch()?.dir.join(word).into(),
                 _ => word,
             });
         }

@@ -1,12 +1,13 @@
 //! Keeps the user's secrets out of reports. Judges see everything first; evidence is shortened last.
 
+mod given;
+
 use std::collections::HashMap;
-use std::env;
 use std::ffi::OsString;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
-use clivet_suites::{Arguments, Target};
+use clivet_suites::Target;
 use regex::bytes::Regex;
 
 use crate::judge::encodings;
@@ -31,59 +32,9 @@ struct Secret {
 
 impl Secrets {
     pub fn of(target: &Target, options: &Options, command: &[OsString]) -> Self {
-        let bound: Vec<Arguments> = target
-            .bind
-            .values()
-            .filter_map(|value| Arguments::read(value).ok())
-            .collect();
-        let own_steps = || target.setup.iter().chain(&target.teardown);
-        let passed = |name: &String| target.pass_env.contains(name);
-        let inherited = env::vars_os().map(|(name, value)| {
-            (
-                name.to_string_lossy().into_owned(),
-                value.to_string_lossy().into_owned(),
-            )
-        });
-        let inherited = inherited.filter(|(name, _)| {
-            options.in_place || passed(name) || target.secret_env.contains(name)
-        });
-        let written = target
-            .env
-            .iter()
-            .chain(bound.iter().flat_map(|bound| &bound.env))
-            .chain(own_steps().flat_map(|step| &step.env));
-        let written = written
-            .map(|(name, value)| (name.clone(), value.clone()))
-            .chain(options.env.iter().cloned());
-        let words = command
-            .iter()
-            .map(|word| word.to_string_lossy().into_owned());
-        let words = words
-            .chain(bound.iter().flat_map(|bound| bound.args.clone()))
-            .chain(
-                own_steps()
-                    .flat_map(|step| step.program.iter().flatten().chain(&step.run).cloned()),
-            );
-        let words: Vec<String> = words.collect();
-        let variables: Vec<_> = inherited.chain(written).collect();
-        let inside = words.iter().chain(variables.iter().map(|(_, value)| value));
-        let inside: Vec<_> = inside.flat_map(|text| named_inside(text)).collect();
         let mut secrets = Self::default();
-        for (name, value) in variables
-            .into_iter()
-            .chain(options_in(&words))
-            .chain(inside)
-        {
-            let by_name = looks_secret(&name)
-                && value.len() >= SHORTEST_BY_NAME
-                && value.parse::<bool>().is_err();
-            let planted = clivet_suites::placeholder::whole(&value).is_some();
-            if target.secret_env.contains(&name)
-                || (by_name && !planted)
-                || (passed(&name) && value.len() >= SHORTEST_PASSED)
-            {
-                secrets.add(&value);
-            }
+        for text in given::secrets(target, options, command) {
+            secrets.add(&text);
         }
         secrets
     }
@@ -164,7 +115,10 @@ impl Secret {
         const LONG: usize = 256;
         const PIECE: usize = 16;
         let secret = self.text.as_bytes();
-        if secret.len() < LONG {
+        // A passed list of folders shares its parts with the program's own path.
+        let is_folders =
+            self.text.contains(':') && self.text.split(':').all(|part| part.starts_with('/'));
+        if secret.len() < LONG || is_folders {
             return Vec::new();
         }
         let pieces = self.pieces.get_or_init(|| {
@@ -186,87 +140,6 @@ impl Secret {
         }
         fragments
     }
-}
-
-/// Each `--name value` and `--name=value` of a command.
-fn options_in(words: &[String]) -> Vec<(String, String)> {
-    let options = words.iter().enumerate().filter_map(|(index, word)| {
-        let option = word.strip_prefix("--")?;
-        let next = || {
-            Some((
-                option,
-                words
-                    .get(index + 1)
-                    .filter(|value| !value.starts_with('-'))?
-                    .as_str(),
-            ))
-        };
-        option.split_once('=').or_else(next)
-    });
-    options
-        .map(|(name, value)| (name.to_owned(), value.to_owned()))
-        .collect()
-}
-
-/// What one text names: `NAME=value`, a header, and a URL's password and query.
-fn named_inside(text: &str) -> Vec<(String, String)> {
-    let is_name = |name: &str| {
-        name.chars()
-            .all(|c| c.is_alphanumeric() || "_-.".contains(c))
-    };
-    let pairs = text
-        .split([' ', '?', '&', ';'])
-        .filter_map(|part| part.split_once('='));
-    let header = text
-        .split_once(':')
-        .filter(|(_, value)| !value.starts_with("//"));
-    let header = header.map(|(name, value)| (name, value.trim()));
-    // The token of `Bearer TOKEN` may be printed alone.
-    let token = header.and_then(|(name, value)| Some((name, value.rsplit_once(' ')?.1)));
-    let authorities = text
-        .split("://")
-        .skip(1)
-        .filter_map(|rest| rest.split(['/', ' ']).next());
-    let passwords = authorities.filter_map(|host| host.rsplit_once('@')?.0.split_once(':'));
-    let passwords = passwords.map(|(_, password)| ("password", password));
-    let named = pairs.chain(header).chain(token).chain(passwords);
-    named
-        .filter(|(name, value)| is_name(name) && !value.starts_with('$'))
-        .map(|(name, value)| (name.into(), value.trim_matches(['"', '\'']).into()))
-        .collect()
-}
-
-fn looks_secret(name: &str) -> bool {
-    const ENDINGS: [&str; 9] = [
-        "apikey",
-        "credential",
-        "credentials",
-        "passphrase",
-        "passwd",
-        "password",
-        "secret",
-        "secrets",
-        "token",
-    ];
-    const WORDS: [&str; 7] = [
-        "auth",
-        "authorization",
-        "cookie",
-        "key",
-        "keys",
-        "pass",
-        "pin",
-    ];
-    const NOT_THE_VALUE: [&str; 6] = ["dir", "file", "path", "sock", "stdin", "mode"];
-    let name = name.to_lowercase();
-    let words: Vec<&str> = name.split(|c: char| !c.is_ascii_alphanumeric()).collect();
-    let is_secret =
-        |word: &&str| WORDS.contains(word) || ENDINGS.iter().any(|ending| word.ends_with(ending));
-    words.iter().any(is_secret)
-        && words[0] != "no"
-        && !words
-            .last()
-            .is_some_and(|last| NOT_THE_VALUE.contains(last))
 }
 
 /// A byte that is not UTF-8 may be the very evidence, so it is written out and not replaced.

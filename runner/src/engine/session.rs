@@ -234,7 +234,8 @@ impl<'a> Session<'a> {
                     .leave_unjudged(clause, Unjudged("an earlier step failed".into()))
             });
         }
-        let (Ok(()) | Err(Stop::Failed), Some(simulator)) = (&outcome, &self.scope.simulator)
+        let (Ok(()) | Err(Stop::Failed | Stop::Unreadable(_)), Some(simulator)) =
+            (&outcome, &self.scope.simulator)
         else {
             return outcome;
         };

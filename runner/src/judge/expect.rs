@@ -222,9 +222,10 @@ fn apply(
                 ..Miss::seeing(listed(selected))
             })
         }
-        Operator::Lacks(_) => items(operand)
-            .into_iter()
-            .find_map(|needle| search(selected, needle, test.encoded)),
+        Operator::Lacks(_) => items(operand).into_iter().find_map(|needle| {
+            let in_text = || search(selected, &long_digits(needle)?, test.encoded);
+            search(selected, needle, test.encoded).or_else(in_text)
+        }),
         Operator::Matches(pattern) => {
             let regex = Regex::new(pattern).map_err(|error| Unjudged(error.to_string()))?;
             each(&|value| (!regex.is_match(&as_text(value))).then(|| Miss::seeing(value)))
@@ -301,11 +302,13 @@ fn without<'a>(value: &'a Value, ignored: &[JsonPath]) -> Cow<'a, Value> {
     rest
 }
 
+/// A captured PIN is a number, and leaks as text. Fewer digits would match by chance.
+fn long_digits(needle: &Value) -> Option<Value> {
+    let digits = needle.as_number()?.to_string();
+    (digits.len() >= 4).then(|| digits.into())
+}
+
 fn search(selected: &Selected, needle: &Value, encoded: bool) -> Option<Miss> {
-    // A captured PIN is a number, and text would never equal it.
-    let in_digits = needle.is_number() && (encoded || selected.iter().all(|one| one.is_string()));
-    let digits = in_digits.then(|| needle.to_string().into());
-    let needle = digits.as_ref().unwrap_or(needle);
     let wanted = needle.as_str().unwrap_or_default();
     let finder = (encoded && needle.is_string()).then(|| encodings::finder(wanted));
     let in_text = |text: &str| {

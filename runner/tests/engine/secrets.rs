@@ -74,8 +74,12 @@ fn no_part_of_a_secret_that_is_longer_than_an_excerpt_is_shown() {
 fn a_secret_inside_a_word_of_the_command_is_masked() {
     for word in [
         "API_TOKEN=@",
+        "DB_PASSWORD=ab&@",
+        "DB_PASSWORD=$2b$@",
+        "curl -H 'Authorization: Bearer @' x",
+        "cd x; TOKEN=@ make",
         "Authorization: Bearer @",
-        "x-api-key:@",
+        "--header=x-api-key:@",
         "https://me:@@example.test/",
         "http://example.test/?a=1&token=@&b=2",
     ] {
@@ -96,4 +100,33 @@ fn a_secret_capture_is_masked_when_its_step_fails() {
         folder.write("login.json", format!(r#"{{"it": "{SECRET}"}}"#));
         assert_masked(folder.clivet(["run", "--json", "--", "sh", "-c", script, "login.json"]));
     }
+}
+
+#[test]
+fn words_that_only_look_like_secrets_are_shown() {
+    let folders: Vec<_> = (0..9)
+        .map(|n| format!("/srv/some/project/packages/{n}/modules"))
+        .collect();
+    let words = [
+        "dumps(rows, sort_keys=True)",
+        "auth:login",
+        "key=title",
+        "TOKEN=\"$OTHER\"",
+        "postgres",
+        "/srv/some/project/packages/cli.js",
+    ];
+    let folder = project(
+        "",
+        &one_case("step = [{ exit = 0 }]"),
+        "pass-env = ['MODULES']\nenv.DATABASE = 'db://postgres:postgres@localhost'",
+    );
+    let mut clivet = folder.command("clivet");
+    clivet
+        .env("MODULES", folders.join(":"))
+        .args(["run", "--json", "--", "echo"])
+        .args(words);
+    assert_eq!(
+        Outcome::of(&mut clivet).report().program.command[1..],
+        words
+    );
 }

@@ -311,9 +311,12 @@ fn a_known_finding_does_not_excuse_a_stimulus_that_never_happened() {
         )
     };
     let unfired = "sim.fault = [{ on = 'http', status = 429 }]";
-    assert_eq!(judge(unfired, 3), [CaseStatus::Inconclusive]);
+    let capture = "capture.one = '$.stdout'";
+    for more in [unfired, &format!("{unfired}\n{capture}")] {
+        assert_eq!(judge(more, 3), [CaseStatus::Inconclusive]);
+    }
     // Here it is the known finding that keeps the case from going on.
-    assert_eq!(judge("capture.one = '$.stdout'", 0), [CaseStatus::Known]);
+    assert_eq!(judge(capture, 0), [CaseStatus::Known]);
 }
 
 #[test]
@@ -348,6 +351,10 @@ fn an_assertion_that_finds_nothing_to_look_at_does_not_pass() {
     let no_pin = "select = '$.text.stdout', lacks = 1234";
     run(&step("the pin is secret", no_pin), 0);
     run(&step("the pin is 1234", no_pin), 1);
+    run(
+        &step("pin 1234", "select = '$.text.stdout', contains = 1"),
+        1,
+    );
 }
 
 #[test]

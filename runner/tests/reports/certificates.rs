@@ -102,6 +102,9 @@ fn no_command_overwrites_a_key() {
     folder.shell("clivet keygen --out vendor").exits(2);
     for outputs in [
         "./vendor.key",
+        "new/../vendor.key",
+        "vendor.pub",
+        "clivet.toml",
         "c --report json=vendor.key",
         "c --badge ./c",
         "c --report json=c.minisig",
