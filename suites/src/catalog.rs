@@ -36,7 +36,7 @@ pub struct Sweep {
     pub skip: Vec<String>,
     /// A command that has waited this long is ended, and judged as far as it got.
     pub patience: Span,
-    /// The exit code of a usage error. The report counts the commands that ended so, and may have proved nothing.
+    /// The exit code of a usage error. The report names the commands that ended so, and may have proved nothing.
     pub usage_exit: Option<u8>,
 }
 

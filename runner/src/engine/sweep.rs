@@ -47,7 +47,7 @@ impl Session<'_> {
 
     pub(super) fn run_sweep(&mut self, placed: Placed, sweep: &Sweep) -> Result<(), Stop> {
         let (commands, skipped) = self.commands_to_sweep(sweep)?;
-        let mut misused = 0;
+        let mut misused = Vec::new();
         for words in &commands {
             self.scope.values.insert(SWEPT.into(), words.clone().into());
             let mut waiting_since = None;
@@ -56,8 +56,9 @@ impl Session<'_> {
                     && waiting_since.get_or_insert_with(Instant::now).elapsed()
                         > sweep.patience.get()
             })?;
-            misused +=
-                usize::from(sweep.usage_exit.map(Ending::Exit) == Some(observation.run.ending));
+            if sweep.usage_exit.map(Ending::Exit) == Some(observation.run.ending) {
+                misused.push(words.join(" "));
+            }
             let (runs, found) = (self.runs.len(), self.tally.found.len());
             self.assess(placed, observation)?;
             // A report has no use for a hundred runs that went well.
@@ -65,10 +66,13 @@ impl Session<'_> {
                 self.runs.truncate(runs);
             }
         }
-        let swept = commands.len();
-        self.tally.notes.push(format!(
-            "swept {swept} commands and skipped {skipped}; {misused} exited as a usage error does, and may have proved nothing"
-        ));
+        let mut note = format!("commands swept: {}, skipped: {skipped}", commands.len());
+        if !misused.is_empty() {
+            let (count, names) = (misused.len(), misused.join(", "));
+            note +=
+                &format!("; {count} ended in a usage error and may have proved nothing: {names}");
+        }
+        self.tally.notes.push(note);
         Ok(())
     }
 

@@ -119,5 +119,5 @@ fn the_sweep_runs_what_it_is_not_told_to_skip_and_says_how_much() {
     let skipping = sweep(r#"sweep-skip = [["media"]]"#);
     let swept = case(&skipping, "sweep/writes/agent");
     assert_eq!(swept.status, CaseStatus::Pass);
-    assert!(swept.notes[0].starts_with("swept 4 commands and skipped 2"));
+    assert!(swept.notes[0].starts_with("commands swept: 4, skipped: 2"));
 }
