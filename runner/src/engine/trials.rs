@@ -155,6 +155,8 @@ fn trial_of(observation: &Observation) -> Option<Trial> {
     let run = &observation.run;
     (refusals.count > 0).then(|| Trial {
         refusals: refusals.of_main_request(),
+        requests: refusals.count,
+        all_differ: !refusals.has_repeat,
         ended_ms: run
             .ended
             .saturating_duration_since(observation.device_epoch)

@@ -175,3 +175,15 @@ fn a_suite_may_accept_growth_and_require_an_end() {
         ["endless-retry"]
     );
 }
+
+#[test]
+fn requests_that_differ_are_neither_a_storm_nor_one_attempt() {
+    for (count, path) in [(5, "/items?page=%d"), (40, "/upload/%d")] {
+        let fetch = format!(
+            "import http.client as h, sys\nfor n in range({count}): c = h.HTTPConnection(sys.argv[1]); c.request('GET', '{path}' % n); c.getresponse()"
+        );
+        Folder::new()
+            .clivet(["backoff", "--", "python3", "-c", &fetch, "{sim.address}"])
+            .exits(3);
+    }
+}

@@ -143,3 +143,30 @@ fn a_write_among_the_reads_after_a_mismatch_fails() {
         &["ZC-65", "ZC-67"],
     );
 }
+
+#[test]
+fn neither_a_pooled_connection_nor_another_spelling_hides_impatience() {
+    let script = r#"
+import http.client, json, sys, time
+def call(link, method, params=None):
+    body = json.dumps(dict(jsonrpc="2.0", id=1, method=method, params=params))
+    link.request("POST", "/api/v0.1", body, {"Content-Type": "application/json"})
+    link.getresponse().read()
+one, other = (http.client.HTTPConnection(sys.argv[1]) for _ in range(2))
+call(one, "run", "/roms/SNES/Demo.sfc")
+call(one, "run", {"text": "/roms/SNES/Demo.sfc"})
+call(one, "media.active")
+call(other, "media.active")
+"#;
+    let pace = [
+        "pace",
+        "--json",
+        "--",
+        "python3",
+        "-c",
+        script,
+        "{sim.address}",
+    ];
+    let report = Folder::new().clivet(pace).exits(1).report();
+    assert!(with_status(&report, ClauseStatus::Fail).is_superset(&["ZC-60", "ZC-64"].into()));
+}

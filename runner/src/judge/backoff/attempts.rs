@@ -1,6 +1,7 @@
 //! Finds the retries in a journal. Probes and parallel connections are not retries.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
+use std::hash::{BuildHasher, RandomState};
 
 use clivet_simulator::{Entry, Event};
 
@@ -26,16 +27,19 @@ pub struct Refusals {
     by_request: HashMap<String, Vec<Refusal>>,
     pub first_ms: Option<f64>,
     pub count: usize,
+    /// Of each request's path, query and body.
+    hashes: HashSet<u64>,
+    hasher: RandomState,
+    /// Some request came twice, with the same query and body.
+    pub has_repeat: bool,
 }
 
 impl Refusals {
     pub fn record(&mut self, entry: &Entry) {
-        match entry.event {
-            Event::Upgrade { .. } | Event::Http { .. } => {
-                let request = (entry.event.to_string(), entry.at_ms);
-                self.unanswered.insert(entry.conn, request);
-            }
-            Event::Response { status } => {
+        match &entry.event {
+            Event::Upgrade { query, .. } => self.arrive(entry, query, ""),
+            Event::Http { query, body, .. } => self.arrive(entry, query, body),
+            &Event::Response { status } => {
                 let asked = self.unanswered.remove(&entry.conn);
                 if let Some((request, arrived_ms)) =
                     asked.filter(|_| status == 429 || status >= 500)
@@ -50,6 +54,13 @@ impl Refusals {
             }
             _ => {}
         }
+    }
+
+    fn arrive(&mut self, entry: &Entry, query: &str, body: &str) {
+        let request = entry.event.to_string();
+        let hash = self.hasher.hash_one((&request, query, body));
+        self.has_repeat |= !self.hashes.insert(hash);
+        self.unanswered.insert(entry.conn, (request, entry.at_ms));
     }
 
     /// The refusals of the request that was made most often. The others are probes, or came along with it.
@@ -74,13 +85,7 @@ pub struct Gaps {
 impl Gaps {
     /// `parallel` requests are known to open each trial side by side.
     pub fn of<'t>(trials: impl Iterator<Item = &'t [Refusal]> + Clone, parallel: usize) -> Self {
-        let strided = |skipped: usize, width| Self {
-            trials: trials
-                .clone()
-                .map(|trial| gaps(trial.get(skipped..).unwrap_or_default(), width))
-                .collect(),
-            width,
-        };
+        let strided = |skipped, width| Self::strided(trials.clone(), skipped, width);
         let positions = by_position(&strided(0, 1).trials);
         let means: Vec<f64> = positions.iter().map(|position| position.mean).collect();
         let after_start = strided(parallel - 1, 1);
@@ -89,6 +94,19 @@ impl Gaps {
             // Parallel loops drift apart under jitter, and then show no groups.
             _ if parallel > 1 && shows_jitter(&after_start.trials) => strided(0, parallel),
             _ => after_start,
+        }
+    }
+
+    /// Takes each `width` requests for one attempt, after the first `skipped`.
+    pub fn strided<'t>(
+        trials: impl Iterator<Item = &'t [Refusal]>,
+        skipped: usize,
+        width: usize,
+    ) -> Self {
+        let gaps = |trial: &[Refusal]| gaps(trial.get(skipped..).unwrap_or_default(), width);
+        Self {
+            trials: trials.map(gaps).collect(),
+            width,
         }
     }
 

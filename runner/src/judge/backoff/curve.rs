@@ -143,7 +143,9 @@ impl<'t> Curve<'t> {
             Shape::Immediate
         } else if self.judged().len() < 3 {
             Shape::Undetermined
-        } else if self.bends_upward() {
+        } else if self.is_line_with_floor() {
+            Shape::Linear
+        } else if self.bends_upward() || self.keeps_a_factor() {
             Shape::Exponential
         } else if let Some(shape) = self.as_decorrelated() {
             shape
@@ -209,6 +211,55 @@ impl<'t> Curve<'t> {
             waits[k].mean >= 2.0 * waits[i].mean
                 && is_clearly_positive(bend(triple.map(warmed), reach(1.1, triple)))
         })
+    }
+
+    /// How many of the first waits are level with the next, as under a minimum wait.
+    pub fn floor(&self) -> usize {
+        let is_level = |pair: &&[Position]| (pair[1].mean / pair[0].mean - 1.0).abs() < 0.05;
+        let level = self.judged().windows(2).take_while(is_level).count();
+        // Under jitter, two means may be level by chance.
+        if self.jitter() < 0.05 { level } else { 0 }
+    }
+
+    /// Where it leaves its floor, a line bends upward too.
+    fn is_line_with_floor(&self) -> bool {
+        let above = Self {
+            start: self.start + self.floor(),
+            all: self.all.clone(),
+            ..*self
+        };
+        above.start > self.start
+            && !above.bends_upward()
+            && above.rises_in_a_line()
+            && !above.keeps_a_factor()
+    }
+
+    /// A small factor bends too little to show in the means, and a random base blurs them. But in each
+    /// trial the rate of growth stays the same, where that of a line keeps falling.
+    fn keeps_a_factor(&self) -> bool {
+        let least_rates = if self.trials.len() < 32 { 3 } else { 2 };
+        let is_steady = |waits: &[f64]| {
+            let all = waits.windows(2).map(|pair| pair[1] / pair[0] - 1.0);
+            let mut rates: Vec<f64> = all.take_while(|&rate| rate > 0.04).collect();
+            // The step up to a cap is a part of one.
+            rates.truncate(
+                rates
+                    .len()
+                    .saturating_sub(usize::from(rates.len() + 1 < waits.len())),
+            );
+            let typical = average(rates.iter().copied());
+            rates.len() >= least_rates
+                && waits[rates.len()] >= 1.5 * waits[0]
+                && rates
+                    .iter()
+                    .all(|rate| (rate / typical - 1.0).abs() <= 0.07)
+        };
+        let steady = self.trials.iter().filter(|trial| {
+            let end = trial.len().min(self.start + self.judged().len());
+            // The first wait may hold a runtime's warm-up.
+            (self.start..self.start + 2).any(|start| trial.get(start..end).is_some_and(is_steady))
+        });
+        steady.count() * 10 >= self.trials.len() * 9
     }
 
     /// With decorrelated jitter each wait is drawn from a multiple of the one before, which shows as

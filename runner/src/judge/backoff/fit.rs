@@ -79,7 +79,8 @@ fn geometric(curve: &Curve, count: usize) -> (f64, f64) {
         .iter()
         .map(|gap| gap.mean.max(1.0))
         .collect();
-    let factor = median(means.windows(2).map(|pair| pair[1] / pair[0]).collect());
+    let rising = &means[curve.floor().min(count - 2)..];
+    let factor = median(rising.windows(2).map(|pair| pair[1] / pair[0]).collect());
     let mut base = means[0];
     // Waits too short to judge still belong to the curve when they continue it downward.
     for gap in curve.all[..curve.start].iter().rev() {

@@ -1,22 +1,22 @@
 //! Judges how a program retries, from the refusals of several trials.
 
 mod attempts;
+mod bounds;
 mod curve;
 mod fit;
 pub mod rounds;
 #[cfg(test)]
 mod tests;
 
-use std::time::Duration;
-
 use clivet_reports::Shape;
 use clivet_suites::backoff::{Backoff, Expected};
 
 pub use self::attempts::{Gaps, Refusal, Refusals, parallel};
+use self::bounds::{bounds, too_long, ungrouped};
 use self::curve::Curve;
 use super::{Breach, Judged, Unjudged};
 
-/// Unless a shape is expected, this many retries within a second are a storm.
+/// This many retries within a second are a storm.
 const STORM: usize = 25;
 
 /// One run of the program against the refusing device.
@@ -24,6 +24,10 @@ const STORM: usize = 25;
 pub struct Trial {
     /// Never empty.
     pub refusals: Vec<Refusal>,
+    /// How many requests were refused, those for other paths included.
+    pub requests: usize,
+    /// No request came twice with the same query and body.
+    pub all_differ: bool,
     /// On the same clock as the refusals.
     pub ended_ms: f64,
     /// It was still running when the observation ended.
@@ -57,18 +61,17 @@ pub fn check(wanted: &Backoff, trials: &[Trial], parallel: usize) -> Verdict {
         format!("the program makes {width} requests close together, which count as one attempt")
     }));
     let measured = wanted.retry_after.is_none();
-    let mut outcomes = vec![
-        too_early("min-gap", wanted.min_gap.map(|span| span.get()), &gaps),
-        too_early(
-            "retry-after",
-            wanted.retry_after.map(|span| span.get()),
-            &gaps,
-        ),
-        too_many(wanted, &gaps, still_running),
-        Ok(too_long(wanted, trials)),
-    ];
+    let mut outcomes = Vec::from(bounds(wanted, &gaps, still_running));
+    outcomes.extend([Ok(too_long(wanted, trials)), wandering(trials)]);
+    if width > parallel {
+        outcomes.push(ungrouped(wanted, trials, parallel, width));
+    }
     if measured {
-        outcomes.insert(0, wrong_shape(wanted, &curve, shape, &gaps, &mut notes));
+        let stormed = storm(wanted, &curve, shape, &gaps, trials);
+        outcomes.insert(
+            0,
+            stormed.unwrap_or_else(|| wrong_shape(wanted, &curve, shape, &gaps, &mut notes)),
+        );
     } else if gaps.iter().all(Vec::is_empty) {
         notes.push("the program did not retry after Retry-After, which is allowed".into());
     }
@@ -85,6 +88,43 @@ pub fn check(wanted: &Backoff, trials: &[Trial], parallel: usize) -> Verdict {
         curve: measured.then(|| fit::describe(&gaps, shape, endless)),
         notes,
     }
+}
+
+/// With a new id in the path of each retry, no path comes twice.
+fn wandering(trials: &[Trial]) -> Judged {
+    let wanders = |trial: &&Trial| trial.refusals.len() == 1 && trial.requests > STORM;
+    trials.iter().find(wanders).map_or(Ok(Vec::new()), |Trial { requests, .. }| {
+        Err(Unjudged(format!(
+            "the program asked for {requests} different paths, so its retries cannot be told from new requests"
+        )))
+    })
+}
+
+/// Nothing, when there is no storm.
+fn storm(
+    wanted: &Backoff,
+    curve: &Curve,
+    shape: Shape,
+    gaps: &[Vec<f64>],
+    trials: &[Trial],
+) -> Option<Judged> {
+    let is_asked_for = shape == Shape::Constant
+        && wanted.expect == Some(Expected::Constant)
+        && curve.waits().len() == curve.all.len();
+    let mut runs = gaps.iter().flat_map(|trial| trial.windows(STORM));
+    let is_dense = !is_asked_for && runs.any(|run| run.iter().sum::<f64>() < 1000.0);
+    let message = match shape {
+        Shape::Immediate if !is_dense && trials.iter().all(|trial| trial.all_differ) => {
+            let why = "the requests come without a wait, but differ in their query or body, so they may be no retries";
+            return Some(Err(Unjudged(why.into())));
+        }
+        Shape::Immediate => "the program retries without waiting".into(),
+        _ if is_dense => format!("the program retries {STORM} times or more in a second"),
+        _ => return None,
+    };
+    let seen = format!("gaps of {}", millis(curve.all.iter().map(|gap| gap.mean)));
+    let breach = Breach::new("retry-storm", message).versus("a wait before each retry", seen);
+    Some(Ok(vec![breach]))
 }
 
 /// A program that only stays alive has been silent for much longer than it ever waited.
@@ -106,29 +146,12 @@ fn wrong_shape(
     notes: &mut Vec<String>,
 ) -> Judged {
     let waits = || millis(curve.all.iter().map(|gap| gap.mean));
-    let storm = |message: String| {
-        let seen = format!("gaps of {}", waits());
-        Ok(vec![
-            Breach::new("retry-storm", message).versus("a wait before each retry", seen),
-        ])
-    };
-    if shape == Shape::Immediate {
-        return storm("the program retries without waiting".into());
-    }
     let expected = match wanted.expect {
         Some(Expected::Exponential) => Shape::Exponential,
         Some(Expected::Linear) => Shape::Linear,
         Some(Expected::Constant) => Shape::Constant,
         Some(Expected::None) => Shape::None,
-        None => {
-            let mut runs = gaps.iter().flat_map(|trial| trial.windows(STORM));
-            if runs.any(|run| run.iter().sum::<f64>() < 1000.0) {
-                return storm(format!(
-                    "the program retries {STORM} times or more in a second"
-                ));
-            }
-            return Ok(Vec::new());
-        }
+        None => return Ok(Vec::new()),
     };
     let retried = gaps.iter().any(|trial| !trial.is_empty());
     let breach = |message: String, seen: String| {
@@ -168,86 +191,4 @@ fn wrong_shape(
             format!("{shape}: {}", waits()),
         ),
     }
-}
-
-/// Load only makes a gap longer, so one that is too short needs no confirming.
-fn too_early(rule: &str, floor: Option<Duration>, gaps: &[Vec<f64>]) -> Judged {
-    let floor_ms = floor.unwrap_or_default().as_secs_f64() * 1000.0;
-    // Timers round down, and some count from a clock that was read before the refusal came.
-    let tolerated = floor_ms * 0.98 - 3.0;
-    let all = gaps.iter().flat_map(|trial| trial.iter().zip(1..));
-    let shortest = all.min_by(|(one, _), (other, _)| one.total_cmp(other));
-    let breach = shortest
-        .filter(|&(&gap, _)| gap < tolerated)
-        .map(|(gap, retry)| {
-            Breach::new(rule, "a retry came too soon after its refusal").versus(
-                format!("a wait of at least {floor_ms:.0} ms"),
-                format!("{gap:.0} ms before retry {retry}"),
-            )
-        });
-    Ok(breach.into_iter().collect())
-}
-
-fn too_many(wanted: &Backoff, gaps: &[Vec<f64>], still_running: bool) -> Judged {
-    let attempts = gaps
-        .iter()
-        .map(|trial| trial.len() + 1)
-        .max()
-        .unwrap_or_default();
-    match wanted.max_attempts {
-        Some(most) if attempts > most.get() => {
-            let more = if still_running {
-                ", and still running"
-            } else {
-                ""
-            };
-            let breach = Breach::new("max-attempts", "the program made too many attempts");
-            Ok(vec![breach.versus(
-                format!("at most {most}"),
-                format!("{attempts}{more}"),
-            )])
-        }
-        Some(most) if still_running => Err(Unjudged(format!(
-            "the program had made {attempts} of at most {most} attempts, and was still running when the observation ended"
-        ))),
-        _ => Ok(Vec::new()),
-    }
-}
-
-fn too_long(wanted: &Backoff, trials: &[Trial]) -> Vec<Breach> {
-    let lasted = |trial: &Trial| (trial.ended_ms - trial.refusals[0].arrived_ms) / 1000.0;
-    let seen = |trial: &Trial| {
-        let state = if trial.dismissed {
-            "still running"
-        } else {
-            "an exit"
-        };
-        format!(
-            "{state} after {:.2}s and {} requests",
-            lasted(trial),
-            trial.refusals.len()
-        )
-    };
-    let endless = trials
-        .iter()
-        .find(|trial| wanted.finite && trial.dismissed)
-        .map(|trial| {
-            Breach::new("endless-retry", "the program did not give up")
-                .versus("an exit", seen(trial))
-        });
-    let late = wanted.within.and_then(|limit| {
-        let longest = trials
-            .iter()
-            .max_by(|one, other| lasted(one).total_cmp(&lasted(other)))?;
-        (longest.dismissed || lasted(longest) > limit.get().as_secs_f64()).then(|| {
-            let expected = format!("an exit within {limit} of the first request");
-            Breach::new("too-slow", "the program retried for too long")
-                .versus(expected, seen(longest))
-        })
-    });
-    endless
-        .or(late)
-        .map(Breach::of_timing)
-        .into_iter()
-        .collect()
 }

@@ -18,7 +18,9 @@ pub fn needs_more(trials: &[Vec<f64>]) -> bool {
     let curve = Curve::new(trials);
     let (waits, shape) = (curve.judged(), curve.shape());
     if trials.len() > ROUNDS[0] {
-        return shape == Shape::Undetermined && waits.len() >= 2;
+        // Two waits can show that they grow, and no more.
+        let is_all_shown = curve.grows() && trials.iter().all(|gaps| gaps.len() < 3);
+        return shape == Shape::Undetermined && waits.len() >= 2 && !is_all_shown;
     }
     let lengths = || trials.iter().map(Vec::len);
     // A deadline may let one more retry through.

@@ -68,6 +68,17 @@ impl Policy {
     }
 }
 
+fn trial_at(times: impl IntoIterator<Item = f64>) -> Trial {
+    let refused = |arrived_ms| Refusal {
+        arrived_ms,
+        refused_ms: arrived_ms,
+    };
+    Trial {
+        refusals: times.into_iter().map(refused).collect(),
+        ..Trial::default()
+    }
+}
+
 /// Whether the client passes as exponential or clearly growing, and the curve that it is given.
 fn measure(mut client: impl FnMut() -> Vec<f64>) -> (Option<bool>, clivet_reports::Backoff) {
     let mut trials = Vec::new();
@@ -75,14 +86,7 @@ fn measure(mut client: impl FnMut() -> Vec<f64>) -> (Option<bool>, clivet_report
         trials.resize_with(count, || {
             let mut times = client();
             times.sort_by(f64::total_cmp);
-            let refused = |&arrived_ms: &f64| Refusal {
-                arrived_ms,
-                refused_ms: arrived_ms,
-            };
-            Trial {
-                refusals: times.iter().map(refused).collect(),
-                ..Trial::default()
-            }
+            trial_at(times)
         });
         let gaps = gaps_of(&trials, 1).trials;
         if !(needs_more(&gaps) || (count == ROUNDS[0] && shows_jitter(&gaps))) {
@@ -265,4 +269,62 @@ fn several_connections_for_one_command_do_not_change_the_verdict() {
             }
         }
     }
+}
+
+/// The verdict on a client that always waits just so.
+fn judged(wanted: &Backoff, waits: &[f64]) -> Verdict {
+    let times = waits.iter().scan(0.0, |time, wait| {
+        *time += wait;
+        Some(*time)
+    });
+    let trial = trial_at([0.0].into_iter().chain(times));
+    check(wanted, &vec![trial; ROUNDS[0]], 1)
+}
+
+#[test]
+fn a_floor_or_a_small_factor_does_not_hide_the_shape() {
+    for (waits, shape, factor) in [
+        (
+            &[200.0, 260.0, 338.0, 439.0, 571.0][..],
+            Shape::Exponential,
+            Some(1.3),
+        ),
+        (
+            &[500.0, 500.0, 500.0, 1000.0, 2000.0],
+            Shape::Exponential,
+            Some(2.0),
+        ),
+        (
+            &[300.0, 300.0, 300.0, 400.0, 500.0, 600.0, 700.0, 800.0],
+            Shape::Linear,
+            None,
+        ),
+    ] {
+        let curve = judged(&Backoff::default(), waits).curve.unwrap();
+        assert_eq!((curve.shape, curve.factor), (shape, factor));
+    }
+}
+
+#[test]
+fn a_storm_after_a_good_start_fails() {
+    let wanted = Backoff {
+        expect: Some(Expected::Exponential),
+        ..Backoff::default()
+    };
+    let waits = [&[100.0, 200.0, 400.0, 800.0][..], &[1.0; 30]].concat();
+    assert_eq!(
+        judged(&wanted, &waits).judged.unwrap()[0].rule,
+        "retry-storm"
+    );
+}
+
+#[test]
+fn instant_retries_between_the_waits_keep_a_bound_from_passing() {
+    let waits = [2.0, 500.0, 2.0, 1000.0, 2.0, 2000.0, 2.0];
+    let at_most = |attempts| Backoff {
+        max_attempts: std::num::NonZero::new(attempts),
+        ..Backoff::default()
+    };
+    assert!(judged(&at_most(4), &waits).judged.is_err());
+    assert!(judged(&at_most(8), &waits).judged.unwrap().is_empty());
 }

@@ -1,6 +1,6 @@
 //! A caller's requests, each with what it meant and what the device showed at the time.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use clivet_simulator::{Entry, Event, Layer};
@@ -26,6 +26,7 @@ pub struct Call {
     /// As JSON text; empty when there are none.
     pub params: String,
     pub kind: Kind,
+    /// The WebSocket that carried it. Which connection carries an HTTP request is up to a pool.
     pub conn: Option<u64>,
     pub at_ms: f64,
     pub answered_ms: f64,
@@ -47,7 +48,14 @@ impl Call {
     }
 
     pub fn identity(&self) -> (&str, &str) {
-        (&self.method, &self.params)
+        // `{"text":"X"}` and `"X"` ask for the same.
+        let member = self
+            .params
+            .strip_prefix("{\"")
+            .and_then(|rest| rest.split_once("\":"));
+        let only = member.and_then(|(_, value)| value.strip_suffix('}'));
+        let text = only.filter(|value| serde_json::from_str::<String>(value).is_ok());
+        (&self.method, text.unwrap_or(&self.params))
     }
 }
 
@@ -92,6 +100,10 @@ pub fn of(pacing: &Pacing, journal: &[Entry], offset_ms: f64) -> (Vec<Call>, boo
             _ => None,
         })
         .collect();
+    let upgrades = journal
+        .iter()
+        .filter(|entry| matches!(entry.event, Event::Upgrade { .. }));
+    let websockets: HashSet<u64> = upgrades.filter_map(|entry| entry.conn).collect();
     let (mut calls, mut api) = (Vec::new(), Api::default());
     for entry in journal {
         let (method, params, write, answer) = match &entry.event {
@@ -123,7 +135,7 @@ pub fn of(pacing: &Pacing, journal: &[Entry], offset_ms: f64) -> (Vec<Call>, boo
             kind: kind_of(pacing, (&method, &params), write, refused),
             method,
             params,
-            conn: entry.conn,
+            conn: entry.conn.filter(|conn| websockets.contains(conn)),
             at_ms: entry.at_ms + offset_ms,
             answered_ms: answered_ms + offset_ms,
             agreed: api.agrees(),

@@ -11,10 +11,10 @@ const STATUS_LOOP: usize = 3;
 const OTHER_LOOP: usize = 6;
 
 /// Two commands that happen to share a call are not polling, so a check is known by all that its
-/// connection asks. The first check after a start or stop asks about something new.
+/// WebSocket asks. The first check after a start or stop asks about something new.
 pub fn poll_gap(calls: &[Call], limits: &Limits) -> Option<Breach> {
     let mut asked_on: HashMap<Option<u64>, BTreeSet<&str>> = HashMap::new();
-    for call in calls {
+    for call in calls.iter().filter(|call| call.conn.is_some()) {
         asked_on.entry(call.conn).or_default().insert(&call.method);
     }
     let mut last = HashMap::new();
@@ -23,7 +23,7 @@ pub fn poll_gap(calls: &[Call], limits: &Limits) -> Option<Breach> {
         if call.is_lifecycle() {
             last.clear();
         } else if call.is_status() {
-            let before = last.insert((call.identity(), &asked_on[&call.conn]), call);
+            let before = last.insert((call.identity(), asked_on.get(&call.conn)), call);
             let before = before.filter(|before| Limits::is_under(before, call, limits.poll_gap));
             too_close.extend(before.map(|before| (before, call)));
         }
