@@ -129,14 +129,18 @@ fn assignments(text: &str) -> impl Iterator<Item = (&str, &str)> {
 
 /// Also gives the token of `Bearer TOKEN` alone, as it may be printed so.
 fn headers(text: &str) -> impl Iterator<Item = (&str, &str)> {
-    let found = text.match_indices(':').filter_map(|(colon, _)| {
-        let name = text[..colon].rsplit(|c| !is_name_character(c)).next()?;
+    let is_header = |name: &str| {
+        let mut plain = ["authorization", "cookie"].into_iter();
+        plain.any(|plain| plain.eq_ignore_ascii_case(name))
+            || (name.contains('-') && looks_secret(name))
+    };
+    let found = text.match_indices(':').filter_map(move |(colon, _)| {
+        let name = text[..colon]
+            .rsplit(|c| !is_name_character(c))
+            .next()
+            .filter(|name| is_header(name))?;
         let value = text[colon + 1..].split(['"', '\'', '\n']).next()?.trim();
-        let is_plain = ["authorization", "cookie"]
-            .iter()
-            .any(|plain| plain.eq_ignore_ascii_case(name));
-        let token = value.rsplit(' ').next()?;
-        (is_plain || name.contains('-')).then_some([(name, value), (name, token)])
+        Some([(name, value), (name, value.rsplit(' ').next()?)])
     });
     found.flatten()
 }
