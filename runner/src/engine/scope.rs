@@ -117,7 +117,7 @@ impl<'a> Scope<'a> {
         })
     }
 
-    pub fn builtin(&self, name: &str, builtin: Builtin) -> Result<String, Stop> {
+    fn builtin(&self, name: &str, builtin: Builtin) -> Result<String, Stop> {
         if let Some(made) = self.made.borrow().get(name) {
             return Ok(made.clone());
         }
@@ -161,7 +161,7 @@ impl<'a> Scope<'a> {
             match self.bound(name) {
                 Some(value) => self.value(value),
                 None if binding == name => Ok(Value::Array(Vec::new())),
-                None => Err(Stop::Skip(format!("bind `{name}`"))),
+                None => Err(Stop::unbound(&[name])),
             }
         } else if let Some(builtin) = Builtin::named(name) {
             self.builtin(name, builtin).map(Value::String)

@@ -101,9 +101,10 @@ impl<'a> Watched<'a> {
             self.write_input();
             let due = self.next_look.max(Instant::now());
             let [exited, ready @ ..] = self.wait_for_news()?;
-            self.suspended += Some(due.elapsed())
-                .filter(|late| *late > SUSPENDED)
-                .unwrap_or_default();
+            let late = due.elapsed();
+            if late > SUSPENDED {
+                self.suspended += late;
+            }
             if exited {
                 self.exited = Some(Instant::now());
             }

@@ -242,11 +242,9 @@ impl<'t> Curve<'t> {
             let all = waits.windows(2).map(|pair| pair[1] / pair[0] - 1.0);
             let mut rates: Vec<f64> = all.take_while(|&rate| rate > 0.04).collect();
             // The step up to a cap is a part of one.
-            rates.truncate(
-                rates
-                    .len()
-                    .saturating_sub(usize::from(rates.len() + 1 < waits.len())),
-            );
+            if rates.len() + 1 < waits.len() {
+                rates.pop();
+            }
             let typical = average(rates.iter().copied());
             rates.len() >= least_rates
                 && waits[rates.len()] >= 1.5 * waits[0]
