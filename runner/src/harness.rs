@@ -23,8 +23,8 @@ use libtest_mimic::{Completion, Failed};
 pub use crate::cli::Error;
 use crate::cli::pick::Pick;
 use crate::engine;
-use crate::exec::interrupt;
 use crate::plan::{Options, Plan};
+use crate::process::interrupt;
 
 /// Picks a suite and a program as `clivet run` does. Paths start from the package's folder.
 #[derive(Default)]

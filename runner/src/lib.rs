@@ -6,15 +6,16 @@ pub mod assert;
 #[doc(hidden)]
 pub mod cli;
 mod engine;
-mod exec;
+mod evidence;
 mod explore;
+#[doc(hidden)]
+pub mod framing;
 pub mod harness;
 mod init;
-#[doc(hidden)]
-pub mod json;
 mod judge;
 mod observation;
 mod plan;
+mod process;
 mod program;
 mod toml_line;
 

@@ -10,9 +10,9 @@ use clivet_reports::{Shard, case_matches};
 use clivet_suites::{Case, LoadError, Proof, Source, Suite, Target, unknown};
 use serde_json::Value;
 
-use crate::engine::redact::Secrets;
-use crate::exec::scratch::Workdir;
-use crate::exec::seats::Seats;
+use crate::evidence::redact::Secrets;
+use crate::process::scratch::Workdir;
+use crate::process::seats::Seats;
 use crate::program;
 
 #[derive(Clone, Debug, Default)]

@@ -4,7 +4,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use clivet::json::{Layout, Reader, embedded_objects, value};
+use clivet::framing::{Layout, Reader, embedded_objects, value};
 use clivet_suites::Schema;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};

@@ -10,9 +10,9 @@ use super::output::{Output, Progress};
 use super::pick::Pick;
 use super::{Error, Exit};
 use crate::engine::Bench;
-use crate::exec::interrupt;
 use crate::explore::{Discovery, Explorer, may_be_silent};
 use crate::plan::{Options, Plan};
+use crate::process::interrupt;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -11,11 +11,11 @@ use clivet_suites::{Suite, Target, builtin_names};
 use super::pick::{DEFAULT_TARGET, Program};
 use super::{Error, Exit, demo};
 use crate::engine;
-use crate::exec::interrupt;
-use crate::exec::process::Run;
 use crate::init::new_suite;
 use crate::init::target::{self, Guess, Help};
+use crate::observation::Run;
 use crate::plan::{Options, Plan};
+use crate::process::interrupt;
 
 #[derive(clap::Args)]
 pub struct Args {

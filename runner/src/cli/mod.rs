@@ -32,8 +32,8 @@ use clap::{Parser, Subcommand};
 use clivet_reports::visible;
 use clivet_suites::LoadError;
 
-use crate::exec::Nursery;
 use crate::plan::PlanError;
+use crate::process::Nursery;
 
 /// Judges command-line programs against an output contract and a simulated device.
 #[derive(Parser)]

@@ -12,8 +12,8 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use super::{Error, Exit};
 use crate::engine;
-use crate::exec::interrupt;
 use crate::plan::{Options, Plan};
+use crate::process::interrupt;
 
 #[derive(clap::Args, Default)]
 #[group(skip)]

@@ -117,7 +117,7 @@ fn inputs(mut signals: Signals) -> mpsc::Receiver<Input> {
 pub fn run(args: Args) -> Result<Exit, Error> {
     let (mut loaded, script) = (args.modified(), args.load()?);
     let signals = Signals::new([SIGINT, SIGTERM])?;
-    crate::exec::raise_open_file_limit();
+    crate::process::raise_open_file_limit();
     let device = args
         .reserve()
         .and_then(|reserved| reserved.standalone().start(script))

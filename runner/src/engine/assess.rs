@@ -8,11 +8,10 @@ use super::evidence::Ran;
 use super::fields::{self, Fields};
 use super::session::{Placed, Role, Session};
 use super::tally::{Charge, Stop};
-use crate::exec::process::{Cause, Ending};
 use crate::judge::ending::{self, Exits};
 use crate::judge::framing::Framed;
 use crate::judge::{Breach, Judged, Unjudged, live};
-use crate::observation::Observation;
+use crate::observation::{Cause, Ending, Observation};
 
 /// The outcome of one check of a step, with its own clause and its offset in the step's file.
 pub struct Checked<'c> {

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::session::Session;
 use super::tally::Stop;
-use crate::exec::process::Run;
+use crate::observation::Run;
 
 impl Session<'_> {
     /// What the paths select from the latest observation. `purpose` leads the message if that is unreadable.

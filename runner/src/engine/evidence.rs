@@ -9,12 +9,11 @@ use clivet_reports::{
 use clivet_simulator::Event;
 
 use super::fields::Fields;
-use super::redact::Secrets;
 use super::session::{Attempt, Session};
 use super::tally::{Found, Stop};
-use crate::exec::streams::Stream;
-use crate::json::Flaw;
-use crate::observation::Observation;
+use crate::evidence::redact::Secrets;
+use crate::framing::Flaw;
+use crate::observation::{Observation, Stream};
 
 /// How much of a step a report holds.
 #[derive(Clone, Copy)]

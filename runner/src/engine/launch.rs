@@ -13,11 +13,11 @@ use serde_json::Value;
 
 use super::session::Session;
 use super::tally::Stop;
-use crate::exec::process::{Input, Launch};
-use crate::exec::scratch::Workdir;
-use crate::exec::streams::Wants;
 use crate::judge::ending::Exits;
 use crate::judge::framing;
+use crate::observation::Wants;
+use crate::process::launch::{Input, Launch};
+use crate::process::scratch::Workdir;
 use crate::program;
 
 /// For a step of an isolated run, when neither it, the target nor the contract gives a time limit.

@@ -8,8 +8,8 @@ use super::assess::Checked;
 use super::scope::Scope;
 use super::session::{Placed, Session};
 use super::tally::Stop;
-use crate::exec::process::{Cause, Ending};
 use crate::judge::pacing::{self, Conduct};
+use crate::observation::{Cause, Ending};
 
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 /// A caller that has broken a rule has shown its ways by then.

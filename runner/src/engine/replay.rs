@@ -9,10 +9,9 @@ use clivet_simulator::Simulator;
 
 use super::session::{Role, Session};
 use super::tally::Stop;
-use crate::exec::process::{Ending, Run};
-use crate::exec::streams::Capture;
-use crate::observation::Observation;
+use crate::observation::{Ending, Observation, Run};
 use crate::plan::Plan;
+use crate::process::streams::Capture;
 
 pub fn replay(plan: &Plan, output: &Output, device: Option<&Simulator>) -> Report {
     let mut session = Session::new(plan, &plan.suite.cases[0], 0, None);

@@ -3,11 +3,11 @@
 use super::scope::Scope;
 use super::session::{Placed, Role, Session};
 use super::tally::Stop;
-use crate::exec::gate::Slot;
-use crate::exec::process::{Cause, Ending, Launch, Run, Watcher};
-use crate::exec::tree::Remains;
-use crate::exec::{self, interrupt};
-use crate::observation::Observation;
+use crate::observation::{Cause, Ending, Observation, Run};
+use crate::process::gate::Slot;
+use crate::process::launch::{Launch, Watcher};
+use crate::process::tree::Remains;
+use crate::process::{self, interrupt};
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, mpsc};
@@ -46,7 +46,7 @@ impl<'a> Session<'a> {
         }
         let (launch, journal_from) = self.prepare(placed)?;
         let program = launch.argv.first().cloned().unwrap_or_default();
-        let ran = exec::run(
+        let ran = process::run(
             launch,
             &mut Foreground {
                 scope: &self.scope,
@@ -136,7 +136,7 @@ impl<'a> Session<'a> {
         launch.timeout = launch.timeout.filter(|_| placed.step.exit.is_some());
         let ((starting, started), dismissed) = (mpsc::channel(), Arc::new(AtomicBool::new(false)));
         let mut watcher = Detached(Some(starting), dismissed.clone());
-        let thread = thread::Builder::new().spawn(move || exec::run(launch, &mut watcher));
+        let thread = thread::Builder::new().spawn(move || process::run(launch, &mut watcher));
         let thread = thread.map_err(Stop::without_thread)?;
         started.recv().ok();
         self.background.push(Background {

@@ -13,9 +13,9 @@ use clivet_suites::Case;
 use super::proofs::Proofs;
 use super::session::{Attempt, Session};
 use super::tally::Stop;
-use crate::exec::gate::Slot;
-use crate::exec::interrupt;
 use crate::plan::Plan;
+use crate::process::gate::Slot;
+use crate::process::interrupt;
 
 /// Once a run alone has confirmed a failure, the verdict is settled. A program that hangs in every
 /// case must not then take an hour, so after this long the remaining confirmations overlap.

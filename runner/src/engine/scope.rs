@@ -14,8 +14,8 @@ use clivet_suites::step::Values;
 use serde_json::Value;
 
 use super::tally::Stop;
-use crate::exec::scratch::Scratch;
 use crate::plan::Plan;
+use crate::process::scratch::Scratch;
 
 pub struct Scope<'a> {
     plan: &'a Plan,
@@ -266,7 +266,7 @@ fn free_port() -> Result<u16, Stop> {
     let mut ports =
         (0..COUNT).map(|_| (FIRST + NEXT.fetch_add(1, Ordering::Relaxed) % COUNT) as u16);
     let free = |port: &u16| {
-        crate::exec::without_forks(|| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok())
+        crate::process::without_forks(|| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok())
     };
     ports
         .find(free)

@@ -8,16 +8,16 @@ use clivet_suites::{At, Case, Source, Step};
 
 use super::evidence::Ran;
 use super::proofs::Proofs;
-use super::redact::Secrets;
 use super::running::Background;
 use super::scope::Scope;
 use super::tally::{Stop, Tally};
 use super::view::{View, Wanted};
-use crate::exec::gate::Slot;
-use crate::exec::scratch::Scratch;
-use crate::exec::tree::Tree;
+use crate::evidence::redact::Secrets;
 use crate::judge::Unjudged;
 use crate::plan::Plan;
+use crate::process::gate::Slot;
+use crate::process::scratch::Scratch;
+use crate::process::tree::Tree;
 
 pub struct Attempt {
     pub report: CaseReport,

@@ -10,10 +10,11 @@ use serde_json::Value;
 
 use super::session::{Placed, Session};
 use super::tally::Stop;
-use crate::exec::process::{Ending, Launch};
 use crate::judge::Unjudged;
 use crate::judge::catalog::{self, Layout, Naming};
 use crate::judge::framing::Framed;
+use crate::observation::Ending;
+use crate::process::launch::Launch;
 
 impl Session<'_> {
     pub(super) fn read_catalog(

@@ -12,14 +12,13 @@ use super::assess::Checked;
 use super::scope::Scope;
 use super::session::{Placed, Role, Session};
 use super::tally::Stop;
-use crate::exec::gate::Slot;
-use crate::exec::interrupt;
-use crate::exec::process::{Cause, Ending};
 use crate::judge::Unjudged;
 use crate::judge::backoff::rounds::{self, ROUNDS};
 use crate::judge::backoff::{self, Gaps, Refusals, Trial};
-use crate::observation::Observation;
+use crate::observation::{Cause, Ending, Observation};
 use crate::plan::Plan;
+use crate::process::gate::Slot;
+use crate::process::interrupt;
 
 /// A runtime goes on warming up after its first request. Another start-up then would stretch its first gaps.
 const WARM_UP: Duration = Duration::from_millis(200);

@@ -9,10 +9,9 @@ use clivet_suites::paging::Paging;
 use clivet_suites::{Contract, Step};
 use serde_json::{Map, Value, json};
 
-use crate::exec::process::Ending;
 use crate::judge::framing::{Framed, whole};
 use crate::judge::{Judged, Unjudged, expect};
-use crate::observation::Observation;
+use crate::observation::{Ending, Observation};
 
 /// The members of the observation that some path of a case can reach.
 #[derive(Default)]

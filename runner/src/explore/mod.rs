@@ -17,7 +17,7 @@ use self::mishaps::Mishap;
 use self::subjects::Subject;
 pub use self::subjects::may_be_silent;
 use crate::engine::{self, Attempt, Bench};
-use crate::exec::interrupt;
+use crate::process::interrupt;
 
 /// So many failures are looked into, in the hope of one that happens every time.
 const MOST_SHRUNK: usize = 8;

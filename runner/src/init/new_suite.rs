@@ -4,8 +4,8 @@ use clivet_suites::assertion::{Framing, Stream, StreamTest};
 use serde_json::Value;
 
 use super::infer;
-use crate::exec::process::{Ending, Run};
 use crate::judge::framing::Framed;
+use crate::observation::{Ending, Run};
 use crate::toml_line::toml_value;
 
 /// Each file's path in the suite's folder, and its text. Fails when the run printed no clean JSON.
@@ -31,7 +31,7 @@ pub fn files(name: &str, run: &Run) -> Result<Vec<(&'static str, String)>, Strin
         ));
     }
     let output = framed.value(Stream::Stdout).map_err(|why| why.0)?;
-    let is_lines = crate::json::value(&run.stdout.head).is_none();
+    let is_lines = crate::framing::value(&run.stdout.head).is_none();
     let samples: Vec<&Value> = if is_lines {
         output.as_array().into_iter().flatten().collect()
     } else {

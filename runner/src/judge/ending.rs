@@ -7,8 +7,7 @@ use clivet_suites::Step;
 use clivet_suites::step::Reader;
 
 use super::Breach;
-use crate::exec::process::{Cause, Ending, Run};
-use crate::observation::Observation;
+use crate::observation::{Cause, Ending, Observation, Run};
 
 /// The exit codes that a step allows.
 #[derive(Clone, Debug)]

@@ -8,9 +8,8 @@ use clivet_suites::assertion::{Framing, Layout, SchemaRef, Stream as On, StreamT
 use serde_json::Value;
 
 use super::{Breach, Judged, Unjudged};
-use crate::exec::process::Run;
-use crate::exec::streams::{Stream, Wants};
-use crate::json::{self, Flaw, Reader, Reading};
+use crate::framing::{self, Flaw, Reader, Reading};
+use crate::observation::{Run, Stream, Wants};
 
 pub const NAMES: [&str; 2] = ["stdout", "stderr"];
 
@@ -22,11 +21,11 @@ fn candidates(on: On) -> &'static [usize] {
     }
 }
 
-fn read_live_as(test: &StreamTest) -> &'static [json::Layout] {
+fn read_live_as(test: &StreamTest) -> &'static [framing::Layout] {
     match test.framing {
-        Some(Framing::Document) => &[json::Layout::Document],
-        Some(Framing::Lines) => &[json::Layout::Lines],
-        Some(Framing::Json) => &[json::Layout::Document, json::Layout::Lines],
+        Some(Framing::Document) => &[framing::Layout::Document],
+        Some(Framing::Lines) => &[framing::Layout::Lines],
+        Some(Framing::Json) => &[framing::Layout::Document, framing::Layout::Lines],
         Some(Framing::Embedded | Framing::Empty) | None => &[],
     }
 }
@@ -159,10 +158,12 @@ impl<'a> Framed<'a> {
         let outcome = self.readable(index)?;
         let bytes = outcome.part.map_or(bytes, |part| &bytes[part]);
         if outcome.is_lines {
-            let records = bytes.split(|&byte| byte == b'\n').filter_map(json::value);
+            let records = bytes
+                .split(|&byte| byte == b'\n')
+                .filter_map(framing::value);
             return Ok(Some(records.collect()));
         }
-        Ok(json::value(bytes))
+        Ok(framing::value(bytes))
     }
 }
 
@@ -210,7 +211,7 @@ fn read(test: &StreamTest, stream: &Stream) -> Result<Outcome, Unjudged> {
                 .filter(|(layout, ..)| read_live_as(test).contains(layout));
             let first_value_is_broken = readings.clone().any(|(layout, _, reading)| {
                 let first_flaw = reading.flaws.first();
-                *layout == json::Layout::Document
+                *layout == framing::Layout::Document
                     && first_flaw.is_some_and(|flaw| flaw.rule != "extra-document")
             });
             // Of two readings that both fail, the one that got further names the real fault.
@@ -221,7 +222,7 @@ fn read(test: &StreamTest, stream: &Stream) -> Result<Outcome, Unjudged> {
                 (
                     Reverse(first_flaw),
                     !reading.readable,
-                    *layout == json::Layout::Lines,
+                    *layout == framing::Layout::Lines,
                 )
             });
             let (layout, schemas, reading) =
@@ -232,7 +233,7 @@ fn read(test: &StreamTest, stream: &Stream) -> Result<Outcome, Unjudged> {
                     .position(|other| Arc::ptr_eq(own.get(), other))
             });
             Ok(Outcome {
-                is_lines: *layout == json::Layout::Lines,
+                is_lines: *layout == framing::Layout::Lines,
                 ..outcome_of(reading, schema)?
             })
         }
@@ -256,9 +257,9 @@ fn outcome_of(reading: &Reading, schema: Option<usize>) -> Result<Outcome, Unjud
 }
 
 fn embedded(test: &StreamTest, bytes: &[u8]) -> Result<Outcome, Unjudged> {
-    let mut objects = json::embedded_objects(bytes);
+    let mut objects = framing::embedded_objects(bytes);
     let is_result = |part: &Range<usize>| {
-        json::value(&bytes[part.clone()])
+        framing::value(&bytes[part.clone()])
             .is_some_and(|object| test.having.iter().any(|key| object.get(key).is_some()))
     };
     if objects.iter().any(is_result) {
@@ -285,7 +286,7 @@ fn embedded(test: &StreamTest, bytes: &[u8]) -> Result<Outcome, Unjudged> {
         ),
         [only] => {
             let mut reader = Reader::new(
-                json::Layout::Document,
+                framing::Layout::Document,
                 test.schema
                     .iter()
                     .map(|schema| schema.get().clone())

@@ -11,7 +11,7 @@ pub mod pacing;
 pub mod paging;
 pub mod values;
 
-use crate::json::Flaw;
+use crate::framing::Flaw;
 
 /// One fault, before it is given a clause and its text is redacted and shortened.
 #[derive(Clone, Debug, Default)]

@@ -3,9 +3,9 @@
 pub mod gate;
 mod hook;
 pub mod interrupt;
+pub mod launch;
 mod launcher;
 mod pipes;
-pub mod process;
 pub mod scratch;
 pub mod seats;
 mod spawn;

@@ -1,11 +1,12 @@
 //! Runs one process to its end: feeds stdin and drains both outputs together, under one deadline.
 
 use super::interrupt;
+use super::launch::{Input, Launch, Watcher};
 use super::pipes::{END_OF_INPUT, Pipes};
-use super::process::{Cause, Ending, Input, Launch, Run, Watcher};
 use super::spawn::Child;
 use super::streams::Capture;
 use super::tree::{self, GRACE, Remains};
+use crate::observation::{Cause, Ending, Run};
 use clivet_suites::step::{self, Reader, SignalName};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;

@@ -1,5 +1,8 @@
 //! What one step did, on both sides, as plain data.
 
+mod run;
+mod stream;
+
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
@@ -7,7 +10,8 @@ use clivet_simulator::Entry;
 use clivet_suites::observation::DEVICE_MEMBERS;
 use serde_json::{Map, Value};
 
-use crate::exec::process::Run;
+pub use self::run::{Cause, Ending, Run};
+pub use self::stream::{Stream, Wants};
 
 #[derive(Clone)]
 pub struct Observation {
@@ -100,7 +104,7 @@ fn join_answer(request: &mut Value, answer: &Value) {
 fn with_parsed_body(mut entry: Value) -> Value {
     if let Some(json) = entry["body"]
         .as_str()
-        .and_then(|body| crate::json::value(body.as_bytes()))
+        .and_then(|body| crate::framing::value(body.as_bytes()))
     {
         entry["json"] = json;
     }

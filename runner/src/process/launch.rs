@@ -1,13 +1,13 @@
-//! How a process is to be started, and what became of it.
+//! How a process is to be started.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use clivet_suites::step::{self, Reader};
 
-use super::streams::{Stream, Wants};
+use crate::observation::Wants;
 
 #[derive(Clone, Default)]
 pub struct Launch {
@@ -38,38 +38,6 @@ pub enum Input {
         bytes: Vec<u8>,
         stay_open: bool,
     },
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Ending {
-    Exit(u8),
-    Signal(i32),
-    EndedByUs(Cause),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Cause {
-    Timeout,
-    Flood,
-    Interrupt,
-    /// The watcher had seen enough.
-    Dismissed,
-}
-
-#[derive(Clone)]
-pub struct Run {
-    pub argv: Vec<String>,
-    pub started: Instant,
-    pub ended: Instant,
-    pub ending: Ending,
-    pub stdout: Stream,
-    pub stderr: Stream,
-    /// When the step's own signal was sent.
-    pub signalled: Option<Instant>,
-    /// Processes of its group outlived it.
-    pub leftovers: bool,
-    /// One of those, or a daemon, kept stdout or stderr open.
-    pub pipes_held: bool,
 }
 
 /// Told about a running process, every few milliseconds at first and then every tick.

@@ -8,7 +8,7 @@ use std::sync::{PoisonError, RwLock};
 
 use rustix::process::{Pid, Signal};
 
-use super::process::Launch;
+use super::launch::Launch;
 use super::wire::{self, Job, News};
 use super::{launcher, tree};
 

@@ -10,7 +10,7 @@ use rustix::io::FdFlags;
 use rustix::pty::{self, OpenptFlags};
 use rustix::termios::{self, LocalModes, OptionalActions, OutputModes, Winsize};
 
-use super::process::{Input, Launch};
+use super::launch::{Input, Launch};
 use super::spawn::without_forks;
 
 /// A terminal's way to say that input has ended.

@@ -1,0 +1,3 @@
+//! What a report shows of a run: redacted, and then shortened.
+
+pub mod redact;

@@ -1,0 +1,66 @@
+//! One output stream: what is wanted of it, and what it held.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use clivet_suites::Schema;
+
+use crate::framing::{Layout, Reading};
+
+/// What the judges will want of a stream, which has to be known before it starts.
+#[derive(Clone, Default)]
+pub struct Wants {
+    pub readings: Vec<(Layout, Vec<Arc<Schema>>)>,
+    pub whole: bool,
+    /// Every allowed exit demands one of `readings`, so when all are spoiled the step has failed.
+    pub decisive: bool,
+    /// Its length alone never ends the program.
+    pub endless: bool,
+}
+
+impl Wants {
+    /// Rules with the same layout share one reader.
+    pub fn read_as(&mut self, layout: Layout, schema: Option<&Arc<Schema>>) {
+        let known = self.readings.iter().position(|(other, _)| *other == layout);
+        let index = known.unwrap_or_else(|| {
+            self.readings.push((layout, Vec::new()));
+            self.readings.len() - 1
+        });
+        let schemas = &mut self.readings[index].1;
+        let new = schema.filter(|new| !schemas.iter().any(|old| Arc::ptr_eq(old, new)));
+        schemas.extend(new.cloned());
+    }
+}
+
+/// A stream as it was observed.
+#[derive(Clone, Default)]
+pub struct Stream {
+    pub head: Vec<u8>,
+    /// The last bytes, when `head` is not all.
+    pub tail: Vec<u8>,
+    pub length: u64,
+    pub line_feeds: u64,
+    /// It was clivet that ended it, so its end proves nothing.
+    pub cut_by_us: bool,
+    /// When each read came, and the length after it.
+    pub arrivals: Vec<(Instant, u64)>,
+    pub readings: Vec<(Layout, Vec<Arc<Schema>>, Reading)>,
+}
+
+impl Stream {
+    pub fn whole(&self) -> Option<&[u8]> {
+        (self.head.len() as u64 == self.length).then_some(&self.head)
+    }
+
+    pub fn last_byte(&self) -> Option<u8> {
+        self.tail.last().or(self.head.last()).copied()
+    }
+
+    /// When the byte at `offset` arrived.
+    pub fn arrival_of(&self, offset: usize) -> Option<Instant> {
+        let read = self
+            .arrivals
+            .partition_point(|&(_, length)| length <= offset as u64);
+        self.arrivals.get(read).map(|&(at, _)| at)
+    }
+}
