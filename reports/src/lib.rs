@@ -4,6 +4,7 @@ pub mod certificate;
 pub mod diff;
 mod file;
 mod github;
+#[cfg(feature = "html")]
 mod html;
 mod json;
 mod junit;

@@ -111,6 +111,9 @@ pub struct CaseReport {
     pub steps: Vec<StepEvidence>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub backoff: Option<Backoff>,
+    /// What each fault did at each request, when the case is an audit.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub audit: Option<AuditTable>,
     /// What a reader should know even of a pass, such as how much of a sweep proved nothing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub notes: Vec<String>,
@@ -216,6 +219,18 @@ pub struct Moment {
     pub at_ms: f64,
     pub lane: Lane,
     pub text: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mark: Option<Mark>,
+}
+
+/// Why a moment stands out on its timeline.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Mark {
+    /// clivet injected a fault here.
+    Fault,
+    /// A finding is about what the program did here.
+    Offence,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -289,9 +304,46 @@ pub struct Unbound {
     pub cases: usize,
 }
 
+/// The outcome of an audit: a row for each request, and a column for each fault.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct AuditTable {
+    /// The names of the columns, such as `503` or `cut body`.
+    pub faults: Vec<String>,
+    pub rows: Vec<AuditRow>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct AuditRow {
+    /// Such as `GET api.test/items?p=2`.
+    pub request: String,
+    /// How many further requests this one was sampled for.
+    #[serde(default)]
+    pub alike: usize,
+    /// One for each fault; null where the fault does not apply.
+    pub cells: Vec<Option<AuditCell>>,
+}
+
+/// What the program did when one request met one fault.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+pub struct AuditCell {
+    /// Such as `3 tries`, `exit 1` or `LOSS`.
+    pub text: String,
+    /// `pass`, `warn`, `fail` or `inconclusive`.
+    pub status: CaseStatus,
+    /// The rules that it broke.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub rules: Vec<String>,
+    /// An index into the case's `steps`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub step: Option<usize>,
+}
+
 /// A measured retry curve.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Backoff {
+    /// The request whose retries were measured, such as `GET api.test/items`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<String>,
     pub shape: Shape,
     pub attempts: usize,
     /// The mean gap before each retry.

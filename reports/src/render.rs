@@ -3,10 +3,11 @@
 use std::io::{self, Write};
 use std::str::FromStr;
 
-use crate::{Report, github, html, json, junit, markdown};
+use crate::{Report, github, json, junit, markdown};
 
 /// A format, as `--report KIND=PATH` names it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Kind {
     /// The whole report, from which every other kind can be made.
     Json,
@@ -14,6 +15,7 @@ pub enum Kind {
     /// Fit for a job summary.
     Markdown,
     /// One page that needs no other file.
+    #[cfg(feature = "html")]
     Html,
     /// Workflow commands that GitHub Actions shows as annotations.
     Github,
@@ -31,6 +33,7 @@ impl FromStr for Kind {
             "json" => Ok(Self::Json),
             "junit" => Ok(Self::Junit),
             "markdown" => Ok(Self::Markdown),
+            #[cfg(feature = "html")]
             "html" => Ok(Self::Html),
             "github" => Ok(Self::Github),
             _ => Err(UnknownKind(name.to_owned())),
@@ -44,7 +47,8 @@ pub fn render(kind: Kind, report: &Report, out: &mut impl Write) -> io::Result<(
         Kind::Json => json::write_json(report, out),
         Kind::Junit => junit::render(report, out),
         Kind::Markdown => markdown::render(report, out),
-        Kind::Html => html::render(report, out),
+        #[cfg(feature = "html")]
+        Kind::Html => crate::html::render(report, out),
         Kind::Github => github::render(report, out),
     }
 }

@@ -151,6 +151,7 @@ pub fn saying(text: &str) -> Report {
             at_ms: 1.0,
             lane: Lane::Stdout,
             text: said(),
+            mark: Some(Mark::Offence),
         }],
         ..Default::default()
     };

@@ -7,6 +7,7 @@ fn banner_case(id: &str) -> CaseReport {
         at_ms,
         lane,
         text: text.into(),
+        mark: None,
     };
     let mut case = failing(id, &["A-1"]);
     case.findings = vec![Finding {

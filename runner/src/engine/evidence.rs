@@ -248,6 +248,7 @@ impl Session<'_> {
         let moment = |(at, lane, happening): (Instant, Lane, Happening)| Moment {
             at_ms: at.saturating_duration_since(self.epoch).as_micros() as f64 / 1000.0,
             lane,
+            mark: None,
             text: match happening {
                 Happening::Said(text) => text,
                 Happening::Wrote(stream, part)

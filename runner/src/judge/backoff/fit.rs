@@ -26,6 +26,7 @@ pub fn describe(trials: &[Vec<f64>], shape: Shape, endless: bool) -> Backoff {
     let mut lengths: Vec<usize> = trials.iter().map(Vec::len).collect();
     lengths.sort_unstable();
     Backoff {
+        request: None,
         shape,
         attempts: lengths.get(lengths.len() / 2).map_or(0, |gaps| gaps + 1),
         gaps_ms: shown(curve.all.iter().map(|gap| gap.mean)),
