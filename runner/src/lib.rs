@@ -14,6 +14,7 @@ pub mod harness;
 mod init;
 mod judge;
 mod observation;
+mod options;
 mod plan;
 mod process;
 mod program;

@@ -11,43 +11,10 @@ use clivet_suites::{Case, LoadError, Proof, Source, Suite, Target, unknown};
 use serde_json::Value;
 
 use crate::evidence::redact::Secrets;
+pub use crate::options::{Options, Rerun};
 use crate::process::scratch::Workdir;
 use crate::process::seats::Seats;
 use crate::program;
-
-#[derive(Clone, Debug, Default)]
-pub struct Options {
-    /// In place of the target's command. Its paths start from the working folder.
-    pub command: Vec<OsString>,
-    /// In place of the target's.
-    pub workdir: Option<PathBuf>,
-    /// Variables on top of the target's. As in `command`, only `{sim.*}` expands.
-    pub env: Vec<(String, String)>,
-    /// Run once, here, in the caller's environment and with no time limit of clivet's own.
-    pub in_place: bool,
-    /// Globs over case ids. None selects every case.
-    pub cases: Vec<String>,
-    /// Only the cases of this file run, under the suite's contract.
-    pub case_file: Option<PathBuf>,
-    /// The only ids that may run.
-    pub only: Option<HashSet<String>>,
-    pub shard: Option<Shard>,
-    /// The most cases at once.
-    pub jobs: Option<usize>,
-    pub keep_scratch: bool,
-    pub strict: bool,
-    /// The report will be saved, so it needs the program's digest and the evidence of passing cases too.
-    pub saved: bool,
-    pub rerun: Rerun,
-}
-
-/// The words of a command line that repeats this run.
-#[derive(Clone, Debug, Default)]
-pub struct Rerun {
-    pub before: Vec<String>,
-    /// Given when the command takes `--case`, which goes between the two parts.
-    pub after: Option<Vec<String>>,
-}
 
 #[derive(Debug, thiserror::Error)]
 pub enum PlanError {

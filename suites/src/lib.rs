@@ -1,45 +1,41 @@
 //! Suites and targets of clivet: their model, their strict loader and the built-in contracts.
 
-pub mod assertion;
-pub mod backoff;
-mod bound;
-mod case;
-pub mod catalog;
-mod contract;
+pub mod checks;
 mod error;
-pub mod explore;
 mod folder;
 mod forms;
+mod generated;
+mod load;
 mod matrix;
-pub mod observation;
+mod model;
 mod one_run;
-pub mod pacing;
-pub mod paging;
 pub mod placeholder;
-mod rules;
+mod rule;
 mod schema;
 mod source;
-pub mod step;
-mod suite;
 mod target;
-mod validate;
 
 use std::path::Path;
 
 use clivet_simulator::Script;
 
-pub use bound::Arguments;
-pub use case::{Case, CaseFile};
-pub use contract::{Binding, BindingKind, Binds, Clause, Contract, FORMAT, Level, Mode, Proof};
+pub use checks::{backoff, catalog, pacing, paging};
 pub use error::{LoadError, Place, unknown};
 pub use folder::builtin_names;
 pub use forms::{Form, List};
+pub use generated::explore;
+pub use load::bound::Arguments;
+pub use load::suite::Suite;
+pub use model::case::{Case, CaseFile};
+pub use model::contract::{
+    Binding, BindingKind, Binds, Clause, Contract, FORMAT, Level, Mode, Proof,
+};
+pub use model::step::Step;
+pub use model::{assertion, observation, step};
 pub use one_run::OneRun;
-pub use rules::{RULES, rule_ids};
+pub use rule::{Nature, Rule};
 pub use schema::Schema;
 pub use source::{At, FILE_LIMIT, Source};
-pub use step::Step;
-pub use suite::Suite;
 pub use target::{Known, Target};
 
 /// Reads a device script, as strictly as a suite.

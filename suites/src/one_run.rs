@@ -3,16 +3,16 @@
 use clivet_simulator::Span;
 
 use crate::assertion::{Assertion, Framing, Stream, StreamTest, Test};
-use crate::case::Case;
-use crate::contract::Contract;
 use crate::error::unknown;
 use crate::forms::Form;
+use crate::load::suite::Suite;
+use crate::load::validate::texts_of;
+use crate::model::case::Case;
+use crate::model::contract::Contract;
 use crate::placeholder;
 use crate::schema::Schema;
 use crate::source::At;
 use crate::step::{Exit, Step};
-use crate::suite::Suite;
-use crate::validate::texts_of;
 
 /// What one run of a program is held to.
 pub struct OneRun {

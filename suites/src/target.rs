@@ -9,14 +9,14 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::bound;
-use crate::contract::Contract;
 use crate::error::LoadError;
 use crate::folder::{Folder, builtin_names};
+use crate::load::bound;
+use crate::load::suite::refuse_other_formats;
+use crate::load::validate::{Schemas, Validator, value_names};
+use crate::model::contract::Contract;
 use crate::source::{At, Source};
 use crate::step::Step;
-use crate::suite::refuse_other_formats;
-use crate::validate::{Schemas, Validator, value_names};
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]

@@ -4,7 +4,7 @@
 
 use std::sync::{Arc, LazyLock};
 
-use clivet::framing::{Layout, Reader, embedded_objects, value};
+use clivet::framing::{Format, Reader, embedded_objects, value};
 use clivet_suites::Schema;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
@@ -25,14 +25,14 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let Some((&chunk, text)) = input.split_first() else {
         return;
     };
-    let read = |layout, chunk: usize| {
-        let mut reader = Reader::new(layout, vec![SCHEMA.clone()]);
+    let read = |format, chunk: usize| {
+        let mut reader = Reader::new(format, vec![SCHEMA.clone()]);
         text.chunks(chunk + 1).for_each(|chunk| reader.feed(chunk));
         reader.finish(false)
     };
-    let [document, _] = [Layout::Document, Layout::Lines].map(|layout| {
-        let reading = read(layout, text.len());
-        assert_eq!(reading, read(layout, chunk.into()));
+    let [document, _] = [Format::Document, Format::Lines].map(|format| {
+        let reading = read(format, text.len());
+        assert_eq!(reading, read(format, chunk.into()));
         assert!(reading.readable || !reading.flaws.is_empty() || reading.limit.is_some());
         for flaw in reading.flaws.iter().chain(&reading.schema_flaws[0]) {
             assert!(text[flaw.offset as usize..].starts_with(&flaw.context[flaw.marked.clone()]));

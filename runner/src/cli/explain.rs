@@ -5,8 +5,7 @@ use std::path::PathBuf;
 
 use clivet_reports::visible;
 use clivet_suites::{
-    At, Binding, Binds, Case, Clause, OneRun, RULES, Suite, Target, builtin_names, rule_ids,
-    unknown,
+    At, Binding, Binds, Case, Clause, OneRun, Rule, Suite, Target, builtin_names, unknown,
 };
 
 use super::pick::DEFAULT_TARGET;
@@ -42,10 +41,9 @@ pub fn run(Args { id, suite }: Args) -> Result<Exit, Error> {
                 .collect::<Result<_, _>>()?
         }
     };
-    let rule = RULES
-        .iter()
-        .filter(|(rule, _)| *rule == id)
-        .map(|(rule, meaning)| vec![format!("{rule}, a rule"), (*meaning).to_owned()]);
+    let rule = Rule::named(&id)
+        .into_iter()
+        .map(|rule| vec![format!("{rule}, a rule"), rule.meaning().to_owned()]);
     let entries: Vec<Vec<String>> = rule
         .chain(suites.iter().flat_map(|suite| entries(suite, &id)))
         .collect();
@@ -67,7 +65,7 @@ pub fn run(Args { id, suite }: Args) -> Result<Exit, Error> {
             &id,
             known
                 .map(str::to_owned)
-                .chain(rule_ids().map(str::to_owned)),
+                .chain(Rule::ids().map(str::to_owned)),
         )));
     }
     let (mut stdout, bold) = (anstream::stdout(), anstyle::Style::new().bold());

@@ -2,7 +2,7 @@
 
 use clivet_suites::assertion::{Assertion, StreamTest, Test};
 use clivet_suites::step::Live;
-use clivet_suites::{At, Step};
+use clivet_suites::{At, Rule, Step};
 
 use super::evidence::Ran;
 use super::fields::{self, Fields};
@@ -268,7 +268,10 @@ impl<'a> Session<'a> {
                 let clause = clause
                     .or(placed.step.clause.as_ref())
                     .unwrap_or(&self.case.clause);
-                let unconditional = judged.iter().flatten().any(|breach| breach.rule == "crash");
+                let unconditional = judged
+                    .iter()
+                    .flatten()
+                    .any(|breach| breach.rule == Rule::Crash);
                 self.tally.record(
                     &Charge {
                         clause,
@@ -309,13 +312,13 @@ impl<'a> Session<'a> {
 /// Whatever would have followed, these bytes are wrong.
 fn is_certain(breach: &Breach) -> bool {
     ![
-        "no-output",
-        "no-object",
-        "truncated",
-        "final-newline",
-        "layout",
+        Rule::NoOutput,
+        Rule::NoObject,
+        Rule::Truncated,
+        Rule::FinalNewline,
+        Rule::Layout,
     ]
-    .contains(&breach.rule.as_str())
+    .contains(&breach.rule)
 }
 
 fn objection(judged: &Judged) -> Option<String> {

@@ -142,7 +142,7 @@ impl Session<'_> {
     fn finding(&self, found: &Found) -> Finding {
         let breach = &found.breach;
         Finding {
-            rule: breach.rule.clone(),
+            rule: breach.label.clone().unwrap_or(breach.rule.to_string()),
             clause: found.clause.clone(),
             severity: if found.fails(&self.plan.suite.contract) {
                 Severity::Error

@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::session::{Placed, Session};
 use super::tally::Stop;
 use crate::judge::Unjudged;
-use crate::judge::catalog::{self, Layout, Naming};
+use crate::judge::catalog::{self, Naming, Paths};
 use crate::judge::framing::Framed;
 use crate::observation::Ending;
 use crate::process::launch::Launch;
@@ -23,7 +23,7 @@ impl Session<'_> {
         framed: &Framed,
     ) -> Result<Result<Value, Unjudged>, Stop> {
         let naming = Naming::deserialize(self.scope.value(&wanted.path.as_str().into())?);
-        let mut layout = Layout {
+        let mut layout = Paths {
             entries: self.scope.path(&wanted.entries)?,
             naming: naming.map_err(|_| {
                 Stop::Inconclusive("a catalog's `path` is a JSONPath or `keys-except`".into())

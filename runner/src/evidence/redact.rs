@@ -11,7 +11,7 @@ use clivet_suites::Target;
 use regex::bytes::Regex;
 
 use crate::judge::encodings;
-use crate::plan::Options;
+use crate::options::Options;
 
 const MASK: &str = "[redacted]";
 /// A passed value that is shorter is a setting, such as `1` or `prod`.

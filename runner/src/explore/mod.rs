@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use clivet_reports::{CaseReport, CaseStatus, Finding, KnownReport, Severity, case_matches};
 use clivet_simulator::{Entry, Event, Script, Span};
-use clivet_suites::{Case, LoadError, Source};
+use clivet_suites::{Case, LoadError, Rule, Source};
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 
@@ -203,9 +203,9 @@ impl<'a> Explorer<'a> {
         let failures = findings
             .filter(|finding| strict || finding.severity == Severity::Error)
             .filter(|finding| !is_known(finding));
-        let causes = failures.map(|finding| match finding.rule.as_str() {
-            "timeout" => Cause::Hang,
-            "crash" => Cause::Crash,
+        let causes = failures.map(|finding| match Rule::named(&finding.rule) {
+            Some(Rule::Timeout) => Cause::Hang,
+            Some(Rule::Crash) => Cause::Crash,
             _ => Cause::Output,
         });
         causes.max()

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clivet_suites::Schema;
+use clivet_suites::{Rule, Schema};
 use jsonschema::{ValidationError, Validator, error::ValidationErrorKind::BacktrackLimitExceeded};
 
 use super::{
@@ -112,5 +112,5 @@ fn mismatch(
     };
     let message = format!("{place} does not match {schema}: {reason}");
     let start = window.base + span.start;
-    window.flaw("schema", message, start, start..window.base + span.end)
+    window.flaw(Rule::Schema, message, start, start..window.base + span.end)
 }

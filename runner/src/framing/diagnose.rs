@@ -3,6 +3,8 @@
 
 use std::ops::Range;
 
+use clivet_suites::Rule;
+
 use super::{
     scan::{Expect, Scanner},
     window::Window,
@@ -11,7 +13,7 @@ use super::{
 const ESC: u8 = 0x1B;
 
 pub struct Cause {
-    pub rule: &'static str,
+    pub rule: Rule,
     pub advice: &'static str,
     pub marked: Range<usize>,
 }
@@ -62,7 +64,7 @@ pub fn unfinished(scanner: &Scanner) -> String {
     }
 }
 
-type Verdict = (&'static str, &'static str, Range<usize>);
+type Verdict = (Rule, &'static str, Range<usize>);
 
 impl Scene<'_> {
     fn rest(&self) -> &[u8] {
@@ -82,24 +84,24 @@ impl Scene<'_> {
         let first = rest.utf8_chunks().next()?;
         Some(match rest {
             [0xEF, 0xBB, 0xBF, ..] => (
-                "bom",
+                Rule::Bom,
                 "a byte order mark is not JSON; write UTF-8 without one",
                 self.next_bytes(3),
             ),
             [0xFF, 0xFE, ..] | [0xFE, 0xFF, ..] if self.value_start == Some(self.at) => (
-                "bom",
+                Rule::Bom,
                 "the output starts with a UTF-16 byte order mark; write UTF-8 without one",
                 self.next_bytes(2),
             ),
             [ESC, sequence @ ..] => (
-                "colour",
+                Rule::Colour,
                 "a raw terminal escape is not JSON; turn colour off for machine output, and write an ESC that is data as \\u001b",
                 self.next_bytes(
                     (sequence.iter().position(u8::is_ascii_alphabetic)).map_or(1, |end| end + 2),
                 ),
             ),
             _ if first.valid().is_empty() => (
-                "invalid-utf8",
+                Rule::InvalidUtf8,
                 "these bytes are not UTF-8; convert the text, replace them with U+FFFD or encode them",
                 self.next_bytes(first.invalid().len()),
             ),
@@ -118,7 +120,7 @@ impl Scene<'_> {
             ),
             _ => ("a control character in a string must be escaped", 1),
         };
-        Some(("invalid-json", advice, self.next_bytes(length)))
+        Some((Rule::InvalidJson, advice, self.next_bytes(length)))
     }
 
     /// Text that is meant for a person, even if it begins as a value would.
@@ -128,7 +130,7 @@ impl Scene<'_> {
             let glued = self.word().start < self.at && !b"[{\"".contains(&self.rest()[0]);
             if !glued {
                 let advice = "a second JSON value follows the first; print one value, such as an array of them, or one object on each line as JSON Lines";
-                return Some(("extra-document", advice, to_end(self.at)));
+                return Some((Rule::ExtraDocument, advice, to_end(self.at)));
             }
             None
         } else {
@@ -139,17 +141,17 @@ impl Scene<'_> {
         {
             let advice =
                 "this text is not JSON; print messages on stderr, or put them in a JSON value";
-            return Some(("stray-text", advice, to_end(start)));
+            return Some((Rule::StrayText, advice, to_end(start)));
         }
         if self.expect == Expect::Nothing && !self.is_lone_number() {
-            return Some(("stray-text", advice?, to_end(self.at)));
+            return Some((Rule::StrayText, advice?, to_end(self.at)));
         }
         let interrupts = self.at == 0
             && self.depth > 0
             && self.line.first().is_some_and(u8::is_ascii_alphabetic)
             && self.line.contains(&b' ');
         let advice = "a line of text interrupts the JSON value; print messages on stderr";
-        interrupts.then(|| ("stray-text", advice, to_end(0)))
+        interrupts.then(|| (Rule::StrayText, advice, to_end(0)))
     }
 
     fn is_lone_number(&self) -> bool {
@@ -177,7 +179,7 @@ impl Scene<'_> {
         } else {
             "this is not a JSON number; print plain decimal digits, as in 0, -1.5 or 2e10, or quote it"
         };
-        ((inside || wanted) && is_numeric(text)).then_some(("bad-number", advice, word))
+        ((inside || wanted) && is_numeric(text)).then_some((Rule::BadNumber, advice, word))
     }
 
     fn syntax(&self) -> Verdict {
@@ -199,7 +201,7 @@ impl Scene<'_> {
             _ => "expected a value: an object, an array, a string, a number, true, false or null",
         };
         let marked = self.at..self.word().end.max(self.at + 1);
-        ("invalid-json", advice, marked)
+        (Rule::InvalidJson, advice, marked)
     }
 }
 

@@ -4,6 +4,8 @@ use std::mem::take;
 
 use memchr::memrchr;
 
+use clivet_suites::Rule;
+
 use super::{
     DOCUMENT_LIMIT, NESTING_LIMIT,
     diagnose::unfinished,
@@ -62,12 +64,12 @@ impl Document {
         if !whole && !cut_by_us {
             let (rule, message) = match self.scanner.value_start {
                 None => (
-                    "no-output",
+                    Rule::NoOutput,
                     "there is no JSON value; an empty result needs one too, such as [] or null"
                         .to_owned(),
                 ),
                 Some(_) => (
-                    "truncated",
+                    Rule::Truncated,
                     format!(
                         "the output ends {}; finish the value on every path, and flush before exiting",
                         unfinished(&self.scanner)

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use clivet_suites::Schema;
+use clivet_suites::{Rule, Schema};
 
 use super::{
     Flaw, NESTING_LIMIT, Reading,
@@ -22,18 +22,18 @@ pub const LONGEST_QUOTE: usize = 200;
 #[derive(Default)]
 pub struct Tally {
     kept: Vec<Flaw>,
-    totals: Vec<(&'static str, u64)>,
+    totals: Vec<(Rule, u64)>,
 }
 
 impl Tally {
-    pub fn add(&mut self, rule: &'static str, flaw: impl FnOnce() -> Flaw) {
+    pub fn add(&mut self, rule: Rule, flaw: impl FnOnce() -> Flaw) {
         if self.count(rule, 1) <= KEPT_OF_A_RULE as u64 {
             self.kept.push(flaw());
         }
     }
 
     /// Counts flaws without keeping them, and returns the total of their rule.
-    pub fn count(&mut self, rule: &'static str, more: u64) -> u64 {
+    pub fn count(&mut self, rule: Rule, more: u64) -> u64 {
         if let Some((_, total)) = self.totals.iter_mut().find(|(known, _)| *known == rule) {
             *total += more;
             return *total;
@@ -74,7 +74,7 @@ impl Findings {
     }
 
     /// Records a flaw that keeps a value from parsing.
-    pub fn spoil(&mut self, rule: &'static str, flaw: impl FnOnce() -> Flaw) {
+    pub fn spoil(&mut self, rule: Rule, flaw: impl FnOnce() -> Flaw) {
         self.spoiled = true;
         self.tally.add(rule, flaw);
     }

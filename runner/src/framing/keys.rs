@@ -5,6 +5,8 @@ use std::{hash::BuildHasher, ops::Range};
 use hashbrown::{DefaultHashBuilder, HashTable};
 use serde_json::value::RawValue;
 
+use clivet_suites::Rule;
+
 use super::{
     Flaw,
     flaws::{KEPT_OF_A_RULE, LONGEST_QUOTE, Tally},
@@ -13,7 +15,7 @@ use super::{
     window::{REACH, Window},
 };
 
-const RULE: &str = "duplicate-key";
+const RULE: Rule = Rule::DuplicateKey;
 
 /// Up to this many keys, comparing with each is quicker than hashing.
 const FEW_KEYS: usize = 24;

@@ -4,6 +4,8 @@ use std::mem::take;
 
 use memchr::memchr;
 
+use clivet_suites::Rule;
+
 use super::{
     Flaw, NESTING_LIMIT, RECORD_LIMIT,
     diagnose::unfinished,
@@ -12,8 +14,6 @@ use super::{
     scan::{Expect, Halt, Scanner},
     window::Window,
 };
-
-const MULTI_LINE: &str = "multi-line-record";
 
 #[derive(Default)]
 pub struct Lines {
@@ -133,7 +133,7 @@ impl Lines {
     fn accept(&mut self, window: &Window, findings: &mut Findings) {
         let start = self.scanner.value_start.unwrap_or(window.base);
         if window.get(start..start + 1) != b"{" {
-            const RULE: &str = "not-an-object";
+            const RULE: Rule = Rule::NotAnObject;
             let message = "this line is JSON but not an object; print one object on each line";
             let flaw = || window.flaw(RULE, message.into(), start, start..window.end());
             findings.tally.add(RULE, flaw);
@@ -154,7 +154,7 @@ impl Lines {
     fn left_open(&mut self, window: &Window, ending: Ending, findings: &mut Findings) {
         let end = window.end();
         if self.scanner.value_start.is_none() {
-            const RULE: &str = "blank-line";
+            const RULE: Rule = Rule::BlankLine;
             let message = "a blank line is not a record; with nothing to say, print nothing";
             let flaw = || window.flaw(RULE, message.into(), end, window.base..end);
             return findings.tally.add(RULE, flaw);
@@ -169,7 +169,7 @@ impl Lines {
         findings.spoiled = true;
         self.open = Some(OpenRecord {
             scanner: take(&mut self.scanner),
-            truncated: window.flaw("truncated", message, end, end..end),
+            truncated: window.flaw(Rule::Truncated, message, end, end..end),
             continued: false,
         });
     }
@@ -198,7 +198,7 @@ impl OpenRecord {
     fn report(self, spread: bool, findings: &mut Findings) {
         let mut flaw = self.truncated;
         if spread {
-            flaw.rule = MULTI_LINE;
+            flaw.rule = Rule::MultiLineRecord;
             flaw.message = "the record goes on past the end of its line; print each object on one line, with no indentation and no array around them".into();
         }
         findings.spoil(flaw.rule, || flaw);

@@ -19,7 +19,7 @@ mod tests;
 
 use std::{ops::Range, sync::Arc};
 
-use clivet_suites::Schema;
+use clivet_suites::{Rule, Schema};
 
 pub use embedded::embedded_objects;
 pub use tape::value;
@@ -30,7 +30,7 @@ const NESTING_LIMIT: usize = 1_000;
 
 /// How a stream is divided into JSON values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Layout {
+pub enum Format {
     /// Exactly one value.
     Document,
     /// One object on each line.
@@ -55,7 +55,7 @@ pub struct Reading {
 /// One thing wrong with a stream.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Flaw {
-    pub rule: &'static str,
+    pub rule: Rule,
     /// Quotes the program's values whole or not at all, so that a secret can still be redacted.
     pub message: String,
     /// Of the first marked byte, from 0.
@@ -70,7 +70,7 @@ pub struct Flaw {
 
 impl Flaw {
     /// Marks the line of a text from `offset` on.
-    pub fn at(bytes: &[u8], offset: usize, rule: &'static str, message: &str) -> Self {
+    pub fn at(bytes: &[u8], offset: usize, rule: Rule, message: &str) -> Self {
         window::Window::of(bytes).flaw(rule, message.into(), offset, offset..bytes.len())
     }
 }
@@ -87,10 +87,10 @@ enum Framer {
 }
 
 impl Reader {
-    pub fn new(layout: Layout, schemas: Vec<Arc<Schema>>) -> Self {
-        let framer = match layout {
-            Layout::Document => Framer::Document(Box::default()),
-            Layout::Lines => Framer::Lines(Box::default()),
+    pub fn new(format: Format, schemas: Vec<Arc<Schema>>) -> Self {
+        let framer = match format {
+            Format::Document => Framer::Document(Box::default()),
+            Format::Lines => Framer::Lines(Box::default()),
         };
         let findings = flaws::Findings::new(schemas);
         Self { framer, findings }

@@ -5,28 +5,28 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use serde_json::{Value, json};
 
 use super::{
-    Layout::{Document, Lines},
+    Format::{Document, Lines},
     *,
 };
 
-fn read_with(layout: Layout, schemas: &[Arc<Schema>], bytes: &[u8], chunk: usize) -> Reading {
-    let mut reader = Reader::new(layout, schemas.to_vec());
+fn read_with(format: Format, schemas: &[Arc<Schema>], bytes: &[u8], chunk: usize) -> Reading {
+    let mut reader = Reader::new(format, schemas.to_vec());
     bytes.chunks(chunk).for_each(|chunk| reader.feed(chunk));
     reader.finish(false)
 }
 
-fn read(layout: Layout, bytes: impl AsRef<[u8]>) -> Reading {
-    read_with(layout, &[], bytes.as_ref(), 50_000)
+fn read(format: Format, bytes: impl AsRef<[u8]>) -> Reading {
+    read_with(format, &[], bytes.as_ref(), 50_000)
 }
 
-fn read_cut(layout: Layout, text: &str) -> Reading {
-    let mut reader = Reader::new(layout, Vec::new());
+fn read_cut(format: Format, text: &str) -> Reading {
+    let mut reader = Reader::new(format, Vec::new());
     reader.feed(text.as_bytes());
     reader.finish(true)
 }
 
 fn rules(reading: &Reading) -> Vec<&'static str> {
-    reading.flaws.iter().map(|flaw| flaw.rule).collect()
+    reading.flaws.iter().map(|flaw| flaw.rule.id()).collect()
 }
 
 fn marked(flaw: &Flaw) -> &[u8] {
@@ -316,8 +316,8 @@ proptest! {
 
     #[test]
     fn chunking_makes_no_difference(text in texts(), chunk in 1..40usize) {
-        for layout in [Document, Lines] {
-            prop_assert_eq!(read_with(layout, &[], &text, chunk), read(layout, &text));
+        for format in [Document, Lines] {
+            prop_assert_eq!(read_with(format, &[], &text, chunk), read(format, &text));
         }
     }
 

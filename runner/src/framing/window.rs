@@ -4,6 +4,8 @@ use std::ops::Range;
 
 use memchr::{memchr, memchr_iter, memrchr};
 
+use clivet_suites::Rule;
+
 use super::Flaw;
 
 /// How far to either side of a flaw its excerpt and its diagnosis look.
@@ -53,13 +55,7 @@ impl<'a> Window<'a> {
     }
 
     /// A flaw that shows the line around `at`, and marks as much of `marked` as is on it.
-    pub fn flaw(
-        &self,
-        rule: &'static str,
-        message: String,
-        at: usize,
-        marked: Range<usize>,
-    ) -> Flaw {
+    pub fn flaw(&self, rule: Rule, message: String, at: usize, marked: Range<usize>) -> Flaw {
         let line = self.line_around(at);
         let start = marked.start.clamp(line.start, line.end);
         let end = marked.end.clamp(start, line.end.min(start + LONGEST_MARK));

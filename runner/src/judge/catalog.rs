@@ -20,7 +20,7 @@ pub enum Naming {
 }
 
 /// The parameters of the check, with their placeholders expanded.
-pub struct Layout {
+pub struct Paths {
     pub entries: String,
     pub naming: Naming,
     pub fields: Vec<(String, String)>,
@@ -28,13 +28,13 @@ pub struct Layout {
 }
 
 /// `entries`, each with its `words` and the fields that it has; and `found`, the entry of each command line that has one.
-pub fn read(layout: &Layout, document: &Value) -> Result<Value, Unjudged> {
-    let fields = layout.fields.iter();
+pub fn read(paths: &Paths, document: &Value) -> Result<Value, Unjudged> {
+    let fields = paths.fields.iter();
     let fields = fields.map(|(name, path)| Ok((name, parse(path)?)));
     let fields: Vec<(&String, JsonPath)> = fields.collect::<Result<_, Unjudged>>()?;
     let (mut commands, mut entries) = (Vec::new(), Vec::new());
-    for entry in parse(&layout.entries)?.query_located(document) {
-        commands.push(match &layout.naming {
+    for entry in parse(&paths.entries)?.query_located(document) {
+        commands.push(match &paths.naming {
             Naming::Field(path) => {
                 let named = parse(path)?.query(entry.node());
                 named.into_iter().flat_map(words).collect()
@@ -54,7 +54,7 @@ pub fn read(layout: &Layout, document: &Value) -> Result<Value, Unjudged> {
     for (entry, words) in entries.iter_mut().zip(&commands) {
         entry["words"] = json!(words);
     }
-    let found = layout.find.iter().filter_map(|(name, line)| {
+    let found = paths.find.iter().filter_map(|(name, line)| {
         Some((name.clone(), entries[position_of(line, &commands)?].clone()))
     });
     Ok(json!({ "found": found.collect::<Map<_, _>>(), "entries": entries }))
@@ -114,13 +114,13 @@ mod tests {
     use super::*;
 
     fn reading(document: Value, entries: &str, naming: Value, line: &str) -> Value {
-        let layout = Layout {
+        let paths = Paths {
             entries: entries.into(),
             naming: Naming::deserialize(naming).unwrap(),
             fields: vec![("kind".into(), "$.is".into())],
             find: vec![("it".into(), line.split(' ').map(Into::into).collect())],
         };
-        read(&layout, &document).unwrap()
+        read(&paths, &document).unwrap()
     }
 
     #[test]

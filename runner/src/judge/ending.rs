@@ -1,8 +1,8 @@
 //! How and when the process ended.
 
-use std::fmt;
 use std::time::Duration;
 
+use clivet_suites::Rule;
 use clivet_suites::Step;
 use clivet_suites::step::Reader;
 
@@ -41,20 +41,19 @@ pub fn check(step: &Step, allowed: Option<&Exits>, observation: &Observation) ->
         (Some(code), _) => allowed
             .filter(|exits| !exits.codes.contains(&code))
             .map(|_| {
-                Breach::new("exit-code", format!("the program exited with {code}"))
+                Breach::new(Rule::ExitCode, format!("the program exited with {code}"))
                     .versus(wanted, run.ending)
             }),
         (_, Ending::Signal(_)) => Some(
-            Breach::new("crash", format!("the program was ended by {}", run.ending))
-                .versus(wanted, run.ending),
+            Breach::new(
+                Rule::Crash,
+                format!("the program was ended by {}", run.ending),
+            )
+            .versus(wanted, run.ending),
         ),
         (_, Ending::EndedByUs(Cause::Timeout)) => {
             let seen = format!("still running after {}", seconds(run.ended - run.started));
-            Some(
-                Breach::new("timeout", "the program did not end in time")
-                    .versus(wanted, seen)
-                    .of_timing(),
-            )
+            Some(Breach::new(Rule::Timeout, "the program did not end in time").versus(wanted, seen))
         }
         _ => None,
     };
@@ -71,33 +70,12 @@ pub fn check(step: &Step, allowed: Option<&Exits>, observation: &Observation) ->
                 .map(|_| "the signal")
                 .or(contact.map(|_| "first contact"))
                 .unwrap_or("its start");
-            Breach::new("too-slow", "the program ended too late")
+            Breach::new(Rule::TooSlow, "the program ended too late")
                 .versus(format!("an exit within {limit} of {since}"), seconds(took))
-                .of_timing()
         });
     how.into_iter().chain(when).collect()
 }
 
 pub fn seconds(duration: Duration) -> String {
     format!("{:.2}s", duration.as_secs_f64())
-}
-
-impl fmt::Display for Ending {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::Exit(code) => write!(f, "exit {code}"),
-            Self::Signal(signal) => match signal_hook::low_level::signal_name(signal) {
-                Some(name) => write!(f, "signal {signal} ({name})"),
-                None => write!(f, "signal {signal}"),
-            },
-            Self::EndedByUs(Cause::Timeout) => f.write_str("ended by clivet at the time limit"),
-            Self::EndedByUs(Cause::Flood) => f.write_str("ended by clivet for flooding its output"),
-            Self::EndedByUs(Cause::Interrupt) => {
-                f.write_str("ended by clivet, which was interrupted")
-            }
-            Self::EndedByUs(Cause::Dismissed) => {
-                f.write_str("ended by clivet, which had seen enough")
-            }
-        }
-    }
 }

@@ -26,7 +26,10 @@ struct Miss {
 /// `test` has had its placeholders expanded.
 pub fn check(test: &SelectTest, observation: &Value) -> Judged {
     let path = path_of(&test.selection);
-    let rule = test.rule.as_deref().unwrap_or(test.operator.name());
+    let breach = |message: String| Breach {
+        label: test.rule.clone(),
+        ..Breach::new(test.operator.rule(), message)
+    };
     let selected = select(&test.selection, observation)?;
     if test.allow_empty && selected.is_empty() {
         return Ok(Vec::new());
@@ -43,7 +46,7 @@ pub fn check(test: &SelectTest, observation: &Value) -> Judged {
                 "`{}`, to which `{path}` is compared, selects nothing",
                 path_of(other)
             );
-            return Ok(vec![Breach::new(rule, message)]);
+            return Ok(vec![breach(message)]);
         }
         operand.extend(values);
     }
@@ -54,7 +57,7 @@ pub fn check(test: &SelectTest, observation: &Value) -> Judged {
     );
     if selected.is_empty() && !matches!(test.operator, Operator::Absent | Operator::Count { .. }) {
         return Ok(vec![
-            Breach::new(rule, format!("`{path}` selects nothing")).versus(expected, "nothing"),
+            breach(format!("`{path}` selects nothing")).versus(expected, "nothing"),
         ]);
     }
     let miss = match (apply(test, &selected, &operand)?, test.not) {
@@ -63,7 +66,7 @@ pub fn check(test: &SelectTest, observation: &Value) -> Judged {
         (None, true) => Some(Miss::seeing(listed(&selected))),
     };
     let breach = miss.map(|miss| {
-        Breach::new(rule, format!("`{path}{}` is not as required", miss.place))
+        breach(format!("`{path}{}` is not as required", miss.place))
             .versus(miss.expected.unwrap_or(expected), miss.seen)
     });
     Ok(breach.into_iter().collect())

@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 use std::sync::Arc;
 
+use clivet_suites::Rule;
 use clivet_suites::assertion::{Framing, Layout, SchemaRef, Stream as On, StreamTest};
 use serde_json::Value;
 
@@ -21,11 +22,11 @@ fn candidates(on: On) -> &'static [usize] {
     }
 }
 
-fn read_live_as(test: &StreamTest) -> &'static [framing::Layout] {
+fn read_live_as(test: &StreamTest) -> &'static [framing::Format] {
     match test.framing {
-        Some(Framing::Document) => &[framing::Layout::Document],
-        Some(Framing::Lines) => &[framing::Layout::Lines],
-        Some(Framing::Json) => &[framing::Layout::Document, framing::Layout::Lines],
+        Some(Framing::Document) => &[framing::Format::Document],
+        Some(Framing::Lines) => &[framing::Format::Lines],
+        Some(Framing::Json) => &[framing::Format::Document, framing::Format::Lines],
         Some(Framing::Embedded | Framing::Empty) | None => &[],
     }
 }
@@ -104,7 +105,7 @@ impl<'a> Framed<'a> {
         let (name, stream) = (NAMES[index], self.streams[index]);
         let own = read(test, stream)?;
         let reported = |flaw: &Flaw| {
-            let among = |rules: &[String]| rules.iter().any(|rule| rule == flaw.rule);
+            let among = |rules: &[String]| rules.iter().any(|rule| rule == flaw.rule.id());
             (test.only.is_empty() || among(&test.only)) && !among(&test.except)
         };
         let mut flaws: Vec<Flaw> = own.flaws.into_iter().filter(reported).collect();
@@ -198,7 +199,7 @@ fn read(test: &StreamTest, stream: &Stream) -> Result<Outcome, Unjudged> {
             flaws: vec![Flaw::at(
                 &stream.head,
                 0,
-                "not-empty",
+                Rule::NotEmpty,
                 "there is output where none is due",
             )],
             ..clean
@@ -211,8 +212,8 @@ fn read(test: &StreamTest, stream: &Stream) -> Result<Outcome, Unjudged> {
                 .filter(|(layout, ..)| read_live_as(test).contains(layout));
             let first_value_is_broken = readings.clone().any(|(layout, _, reading)| {
                 let first_flaw = reading.flaws.first();
-                *layout == framing::Layout::Document
-                    && first_flaw.is_some_and(|flaw| flaw.rule != "extra-document")
+                *layout == framing::Format::Document
+                    && first_flaw.is_some_and(|flaw| flaw.rule != Rule::ExtraDocument)
             });
             // Of two readings that both fail, the one that got further names the real fault.
             let best = readings.min_by_key(|(layout, _, reading)| {
@@ -222,7 +223,7 @@ fn read(test: &StreamTest, stream: &Stream) -> Result<Outcome, Unjudged> {
                 (
                     Reverse(first_flaw),
                     !reading.readable,
-                    *layout == framing::Layout::Lines,
+                    *layout == framing::Format::Lines,
                 )
             });
             let (layout, schemas, reading) =
@@ -233,7 +234,7 @@ fn read(test: &StreamTest, stream: &Stream) -> Result<Outcome, Unjudged> {
                     .position(|other| Arc::ptr_eq(own.get(), other))
             });
             Ok(Outcome {
-                is_lines: *layout == framing::Layout::Lines,
+                is_lines: *layout == framing::Format::Lines,
                 ..outcome_of(reading, schema)?
             })
         }
@@ -269,24 +270,24 @@ fn embedded(test: &StreamTest, bytes: &[u8]) -> Result<Outcome, Unjudged> {
         [] if bytes.is_empty() => Flaw::at(
             bytes,
             0,
-            "no-output",
+            Rule::NoOutput,
             "it is empty, and a JSON object is due",
         ),
         [] => Flaw::at(
             bytes,
             0,
-            "no-object",
+            Rule::NoObject,
             "no JSON object stands on lines of its own",
         ),
         [_, second, ..] => Flaw::at(
             bytes,
             second.start,
-            "extra-document",
+            Rule::ExtraDocument,
             "a second JSON object follows the first",
         ),
         [only] => {
             let mut reader = Reader::new(
-                framing::Layout::Document,
+                framing::Format::Document,
                 test.schema
                     .iter()
                     .map(|schema| schema.get().clone())
@@ -334,7 +335,7 @@ fn layout_flaw(
         }
         _ => return Ok(None),
     };
-    Ok(Some(Flaw::at(bytes, start, "layout", message)))
+    Ok(Some(Flaw::at(bytes, start, Rule::Layout, message)))
 }
 
 fn newline_flaw(stream: &Stream) -> Option<Flaw> {
@@ -349,7 +350,7 @@ fn newline_flaw(stream: &Stream) -> Option<Flaw> {
     let flaw = Flaw::at(
         end,
         end.len(),
-        "final-newline",
+        Rule::FinalNewline,
         "the last line has no line feed",
     );
     Some(Flaw {

@@ -1,5 +1,6 @@
 //! A live stream's lines are written as they happen.
 
+use clivet_suites::Rule;
 use clivet_suites::step::Live;
 use memchr::{memchr, memmem};
 
@@ -13,7 +14,7 @@ pub fn check(live: &Live, observation: &Observation) -> Judged {
     let (run, device) = (&observation.run, observation.device());
     let bytes = whole(&run.stdout)?;
     let line_done = |from: usize| run.stdout.arrival_of(from + memchr(b'\n', &bytes[from..])?);
-    let held_back = |message: &str| Breach::new("held-back", message).of_timing();
+    let held_back = |message: &str| Breach::new(Rule::HeldBack, message);
     let mut breaches = Vec::new();
     for (text, within) in live.texts.iter().zip(live.within.iter().cycle()) {
         let mut sent = device["notifications"].as_array().into_iter().flatten();

@@ -11,12 +11,16 @@ pub mod pacing;
 pub mod paging;
 pub mod values;
 
+use clivet_suites::{Nature, Rule};
+
 use crate::framing::Flaw;
 
 /// One fault, before it is given a clause and its text is redacted and shortened.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Breach {
-    pub rule: String,
+    pub rule: Rule,
+    /// The id that an assertion gives its findings in place of the rule's.
+    pub label: Option<String>,
     pub message: String,
     pub expected: Option<String>,
     pub seen: Option<String>,
@@ -35,11 +39,16 @@ pub struct Unjudged(pub String);
 pub type Judged = Result<Vec<Breach>, Unjudged>;
 
 impl Breach {
-    pub fn new(rule: &str, message: impl Into<String>) -> Self {
+    pub fn new(rule: Rule, message: impl Into<String>) -> Self {
         Self {
-            rule: rule.to_owned(),
+            rule,
+            label: None,
             message: message.into(),
-            ..Self::default()
+            expected: None,
+            seen: None,
+            excerpt: None,
+            timing: rule.nature() == Nature::Time,
+            advisory: false,
         }
     }
 
@@ -51,9 +60,9 @@ impl Breach {
         }
     }
 
-    pub fn of_timing(self) -> Self {
+    pub fn warning(self) -> Self {
         Self {
-            timing: true,
+            advisory: true,
             ..self
         }
     }

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use clivet_suites::Rule;
 use serde_json::Value;
 
 use super::values::canonical;
@@ -52,7 +53,7 @@ impl Pages {
                     continue;
                 }
             };
-            return Err(Breach::new("page-repeat", message)
+            return Err(Breach::new(Rule::PageRepeat, message)
                 .versus("each item once", item)
                 .into());
         }
@@ -61,7 +62,7 @@ impl Pages {
                 "{page} pages did not end a list of {} items",
                 self.whole.len()
             );
-            return Err(Breach::new("page-loop", message).into());
+            return Err(Breach::new(Rule::PageLoop, message).into());
         }
         Ok(())
     }
@@ -78,7 +79,7 @@ impl Pages {
             Some(item) => {
                 let message = format!("an item is on none of the {} pages", self.turned);
                 Ok(vec![
-                    Breach::new("page-gap", message).versus(item, "nothing"),
+                    Breach::new(Rule::PageGap, message).versus(item, "nothing"),
                 ])
             }
             None if self.turned == 1 => Err(Unjudged(
@@ -112,7 +113,7 @@ mod tests {
         Ok(judge
             .conclude()?
             .into_iter()
-            .map(|breach| breach.rule)
+            .map(|breach| breach.rule.to_string())
             .collect())
     }
 

@@ -1,8 +1,9 @@
 //! What became of one process.
 
+use std::fmt;
 use std::time::Instant;
 
-use super::Stream;
+use super::stream::Stream;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Ending {
@@ -34,4 +35,24 @@ pub struct Run {
     pub leftovers: bool,
     /// One of those, or a daemon, kept stdout or stderr open.
     pub pipes_held: bool,
+}
+
+impl fmt::Display for Ending {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::Exit(code) => write!(f, "exit {code}"),
+            Self::Signal(signal) => match signal_hook::low_level::signal_name(signal) {
+                Some(name) => write!(f, "signal {signal} ({name})"),
+                None => write!(f, "signal {signal}"),
+            },
+            Self::EndedByUs(Cause::Timeout) => f.write_str("ended by clivet at the time limit"),
+            Self::EndedByUs(Cause::Flood) => f.write_str("ended by clivet for flooding its output"),
+            Self::EndedByUs(Cause::Interrupt) => {
+                f.write_str("ended by clivet, which was interrupted")
+            }
+            Self::EndedByUs(Cause::Dismissed) => {
+                f.write_str("ended by clivet, which had seen enough")
+            }
+        }
+    }
 }

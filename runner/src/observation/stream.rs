@@ -5,12 +5,12 @@ use std::time::Instant;
 
 use clivet_suites::Schema;
 
-use crate::framing::{Layout, Reading};
+use crate::framing::{Format, Reading};
 
 /// What the judges will want of a stream, which has to be known before it starts.
 #[derive(Clone, Default)]
 pub struct Wants {
-    pub readings: Vec<(Layout, Vec<Arc<Schema>>)>,
+    pub readings: Vec<(Format, Vec<Arc<Schema>>)>,
     pub whole: bool,
     /// Every allowed exit demands one of `readings`, so when all are spoiled the step has failed.
     pub decisive: bool,
@@ -19,11 +19,11 @@ pub struct Wants {
 }
 
 impl Wants {
-    /// Rules with the same layout share one reader.
-    pub fn read_as(&mut self, layout: Layout, schema: Option<&Arc<Schema>>) {
-        let known = self.readings.iter().position(|(other, _)| *other == layout);
+    /// Rules with the same format share one reader.
+    pub fn read_as(&mut self, format: Format, schema: Option<&Arc<Schema>>) {
+        let known = self.readings.iter().position(|(other, _)| *other == format);
         let index = known.unwrap_or_else(|| {
-            self.readings.push((layout, Vec::new()));
+            self.readings.push((format, Vec::new()));
             self.readings.len() - 1
         });
         let schemas = &mut self.readings[index].1;
@@ -44,7 +44,7 @@ pub struct Stream {
     pub cut_by_us: bool,
     /// When each read came, and the length after it.
     pub arrivals: Vec<(Instant, u64)>,
-    pub readings: Vec<(Layout, Vec<Arc<Schema>>, Reading)>,
+    pub readings: Vec<(Format, Vec<Arc<Schema>>, Reading)>,
 }
 
 impl Stream {

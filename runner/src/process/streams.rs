@@ -29,7 +29,7 @@ impl Capture {
         let readers = wants
             .readings
             .iter()
-            .map(|(layout, schemas)| Reader::new(*layout, schemas.clone()))
+            .map(|(format, schemas)| Reader::new(*format, schemas.clone()))
             .collect();
         Self {
             wants,
@@ -103,7 +103,7 @@ impl Capture {
         self.stream.cut_by_us = cut_by_us;
         let readings = self.wants.readings.into_iter().zip(self.readers);
         self.stream.readings = readings
-            .map(|((layout, schemas), reader)| (layout, schemas, reader.finish(cut_by_us)))
+            .map(|((format, schemas), reader)| (format, schemas, reader.finish(cut_by_us)))
             .collect();
         self.stream
     }

@@ -6,7 +6,7 @@ use std::ffi::OsString;
 use clivet_suites::{Arguments, Target};
 
 use super::{SHORTEST_BY_NAME, SHORTEST_PASSED};
-use crate::plan::Options;
+use crate::options::Options;
 
 pub fn secrets(target: &Target, options: &Options, command: &[OsString]) -> Vec<String> {
     let bound: Vec<Arguments> = target

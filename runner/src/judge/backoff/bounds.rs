@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use clivet_suites::Rule;
 use clivet_suites::backoff::Backoff;
 
 use super::{Gaps, Trial};
@@ -9,9 +10,9 @@ use crate::judge::{Breach, Judged, Unjudged};
 
 pub fn bounds(wanted: &Backoff, gaps: &[Vec<f64>], still_running: bool) -> [Judged; 3] {
     [
-        too_early("min-gap", wanted.min_gap.map(|span| span.get()), gaps),
+        too_early(Rule::MinGap, wanted.min_gap.map(|span| span.get()), gaps),
         too_early(
-            "retry-after",
+            Rule::RetryAfter,
             wanted.retry_after.map(|span| span.get()),
             gaps,
         ),
@@ -34,7 +35,7 @@ pub fn ungrouped(wanted: &Backoff, trials: &[Trial], parallel: usize, width: usi
 }
 
 /// Load only makes a gap longer, so one that is too short needs no confirming.
-fn too_early(rule: &str, floor: Option<Duration>, gaps: &[Vec<f64>]) -> Judged {
+fn too_early(rule: Rule, floor: Option<Duration>, gaps: &[Vec<f64>]) -> Judged {
     let floor_ms = floor.unwrap_or_default().as_secs_f64() * 1000.0;
     // Timers round down, and some count from a clock that was read before the refusal came.
     let tolerated = floor_ms * 0.98 - 3.0;
@@ -64,7 +65,7 @@ fn too_many(wanted: &Backoff, gaps: &[Vec<f64>], still_running: bool) -> Judged 
             } else {
                 ""
             };
-            let breach = Breach::new("max-attempts", "the program made too many attempts");
+            let breach = Breach::new(Rule::MaxAttempts, "the program made too many attempts");
             Ok(vec![breach.versus(
                 format!("at most {most}"),
                 format!("{attempts}{more}"),
@@ -95,7 +96,7 @@ pub fn too_long(wanted: &Backoff, trials: &[Trial]) -> Vec<Breach> {
         .iter()
         .find(|trial| wanted.finite && trial.dismissed)
         .map(|trial| {
-            Breach::new("endless-retry", "the program did not give up")
+            Breach::new(Rule::EndlessRetry, "the program did not give up")
                 .versus("an exit", seen(trial))
         });
     let late = wanted.within.and_then(|limit| {
@@ -104,13 +105,9 @@ pub fn too_long(wanted: &Backoff, trials: &[Trial]) -> Vec<Breach> {
             .max_by(|one, other| lasted(one).total_cmp(&lasted(other)))?;
         (longest.dismissed || lasted(longest) > limit.get().as_secs_f64()).then(|| {
             let expected = format!("an exit within {limit} of the first request");
-            Breach::new("too-slow", "the program retried for too long")
+            Breach::new(Rule::TooSlow, "the program retried for too long")
                 .versus(expected, seen(longest))
         })
     });
-    endless
-        .or(late)
-        .map(Breach::of_timing)
-        .into_iter()
-        .collect()
+    endless.or(late).into_iter().collect()
 }

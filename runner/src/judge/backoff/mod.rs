@@ -12,6 +12,8 @@ use clivet_reports::Shape;
 use clivet_suites::backoff::{Backoff, Expected};
 
 pub use self::attempts::{Gaps, Refusal, Refusals, parallel};
+use clivet_suites::Rule;
+
 use self::bounds::{bounds, too_long, ungrouped};
 use self::curve::Curve;
 use super::{Breach, Judged, Unjudged};
@@ -123,7 +125,7 @@ fn storm(
         _ => return None,
     };
     let seen = format!("gaps of {}", millis(curve.all.iter().map(|gap| gap.mean)));
-    let breach = Breach::new("retry-storm", message).versus("a wait before each retry", seen);
+    let breach = Breach::new(Rule::RetryStorm, message).versus("a wait before each retry", seen);
     Some(Ok(vec![breach]))
 }
 
@@ -156,9 +158,7 @@ fn wrong_shape(
     let retried = gaps.iter().any(|trial| !trial.is_empty());
     let breach = |message: String, seen: String| {
         Ok(vec![
-            Breach::new("backoff-shape", message)
-                .versus(expected, seen)
-                .of_timing(),
+            Breach::new(Rule::BackoffShape, message).versus(expected, seen),
         ])
     };
     match shape {

@@ -314,7 +314,7 @@ fn a_storm_after_a_good_start_fails() {
     let waits = [&[100.0, 200.0, 400.0, 800.0][..], &[1.0; 30]].concat();
     assert_eq!(
         judged(&wanted, &waits).judged.unwrap()[0].rule,
-        "retry-storm"
+        Rule::RetryStorm
     );
 }
 

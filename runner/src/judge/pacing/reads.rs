@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use clivet_suites::Rule;
+
 use super::calls::Call;
 use super::{Limits, apart, listed};
 use crate::judge::Breach;
@@ -35,7 +37,7 @@ pub fn poll_gap(calls: &[Call], limits: &Limits) -> Option<Breach> {
         times => format!("{}; {times} checks came too soon", apart(first, second)),
     };
     Some(
-        Breach::new("poll-gap", message)
+        Breach::new(Rule::PollGap, message)
             .versus(format!("at least {} apart", limits.poll_gap), seen),
     )
 }
@@ -76,7 +78,7 @@ pub fn tight_loop(calls: &[Call], limits: &Limits) -> Option<Breach> {
                 streak.len(),
                 (call.at_ms - streak[0].at_ms) / 1000.0
             );
-            return Some(Breach::new("tight-loop", message).versus(
+            return Some(Breach::new(Rule::TightLoop, message).versus(
                 format!("a pause of {} between polls", limits.poll_gap),
                 seen,
             ));

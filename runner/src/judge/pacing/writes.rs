@@ -1,5 +1,7 @@
 //! Starts and stops that come too soon, too often, or after the device has failed to follow.
 
+use clivet_suites::Rule;
+
 use super::calls::{Call, Kind};
 use super::{Limits, apart, listed};
 use crate::judge::Breach;
@@ -19,7 +21,7 @@ fn unsettled_pairs<'c>(
     successive(calls).filter(|(first, second)| Limits::is_under(first, second, limits.settle))
 }
 
-fn too_soon(rule: &str, what: &str, (first, second): (&Call, &Call), limits: &Limits) -> Breach {
+fn too_soon(rule: Rule, what: &str, (first, second): (&Call, &Call), limits: &Limits) -> Breach {
     Breach::new(rule, format!("{what}: {first}, then {second}")).versus(
         format!("at least {} apart", limits.settle),
         apart(first, second),
@@ -29,7 +31,7 @@ fn too_soon(rule: &str, what: &str, (first, second): (&Call, &Call), limits: &Li
 pub fn unsettled(calls: &[Call], limits: &Limits) -> Option<Breach> {
     let pair = unsettled_pairs(calls, limits).next()?;
     Some(too_soon(
-        "unsettled",
+        Rule::Unsettled,
         "the device had no time to settle",
         pair,
         limits,
@@ -42,7 +44,7 @@ pub fn back_to_back(calls: &[Call], limits: &Limits) -> Option<Breach> {
         first.kind != second.kind && second.at_ms - first.answered_ms < pause_ms
     })?;
     Some(too_soon(
-        "back-to-back",
+        Rule::BackToBack,
         "a start and a stop came back to back",
         pair,
         limits,
@@ -58,7 +60,7 @@ pub fn repeated_write(calls: &[Call], _: &Limits) -> Option<Breach> {
         "a write was repeated before the device had shown its result: {}",
         listed(&[first, second])
     );
-    Some(Breach::new("repeated-write", message).versus(
+    Some(Breach::new(Rule::RepeatedWrite, message).versus(
         "one write, and then a wait",
         format!("{} writes", repeats.count() + 2),
     ))
@@ -112,7 +114,7 @@ pub fn write_after_mismatch(calls: &[Call], limits: &Limits) -> Option<Breach> {
     mismatches(calls, limits).find_map(|mismatch| {
         let (_, write) = mismatch.writes().next()?;
         let message = format!("{}, yet {write} followed", mismatch.in_words());
-        Some(Breach::new("write-after-mismatch", message).versus("no more writes", write))
+        Some(Breach::new(Rule::WriteAfterMismatch, message).versus("no more writes", write))
     })
 }
 
@@ -126,7 +128,7 @@ pub fn no_pause(calls: &[Call], limits: &Limits) -> Option<Breach> {
             .find(|call| call.is_write() || call.identity() == check.identity())?;
         Limits::is_under(check, next, limits.poll_gap).then(|| {
             Breach::new(
-                "no-pause",
+                Rule::NoPause,
                 format!("{}, and {next} followed with no pause", mismatch.in_words()),
             )
             .versus(
@@ -148,6 +150,6 @@ pub fn write_while_collecting(calls: &[Call], limits: &Limits) -> Option<Breach>
             "{}, and what followed was not reads alone: {write}",
             mismatch.in_words()
         );
-        Some(Breach::new("write-while-collecting", message).versus("reads alone", write))
+        Some(Breach::new(Rule::WriteWhileCollecting, message).versus("reads alone", write))
     })
 }

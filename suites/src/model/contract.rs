@@ -10,7 +10,6 @@ use serde_json::Value;
 
 use crate::assertion::{Assertion, SchemaRef};
 use crate::error::{LoadError, unknown};
-use crate::explore::Explore;
 use crate::forms::List;
 use crate::source::{At, Source};
 use crate::step::{Exit, Step, Values};
@@ -164,6 +163,21 @@ pub struct Proof {
     /// The other bindings that it names.
     #[serde(skip)]
     pub bindings: BTreeSet<String>,
+}
+
+/// What `clivet explore` cannot tell from the cases.
+#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Explore {
+    /// The modes that hold whatever the device does. By default all.
+    pub modes: Option<Vec<String>>,
+    /// The clause that a crash or a hang breaks. By default the first one of the command's mode.
+    pub clause: Option<String>,
+    /// Arguments that make the program give up on a silent device soon. While a binding in them is
+    /// unbound, the device is never silent.
+    pub give_up: Vec<String>,
+    /// Values for those arguments.
+    pub with: Values,
 }
 
 impl Contract {

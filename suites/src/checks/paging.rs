@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use crate::error::LoadError;
 use crate::forms::List;
-use crate::validate::Validator;
+use crate::load::validate::Validator;
 
 /// The placeholder that holds the latest cursor.
 pub const CURSOR: &str = "cursor";

@@ -5,7 +5,7 @@ use crate::assertion::{Assertion, Operand, Operator, SchemaRef, Test};
 use crate::forms::Form;
 use crate::observation;
 use crate::placeholder::{self};
-use crate::rules::rule_ids;
+use crate::rule::Rule;
 use crate::schema::Schema;
 use crate::source::At;
 use regex::Regex;
@@ -25,11 +25,10 @@ impl Validator<'_> {
             .try_for_each(|text| self.text(text))?;
         match &assertion.test {
             Test::Stream(test) => {
-                let rules: Vec<&str> = rule_ids().collect();
                 test.only
                     .iter()
                     .chain(&test.except)
-                    .try_for_each(|rule| self.one_of("rule", rule, &rules))?;
+                    .try_for_each(|rule| self.one_of("rule", rule, Rule::ids()))?;
                 test.schema
                     .iter()
                     .try_for_each(|schema| self.schema(schema))

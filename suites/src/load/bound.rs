@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::contract::{BindingKind, Contract};
 use crate::error::unknown;
+use crate::load::validate::{check_path, value_names};
+use crate::model::contract::{BindingKind, Contract};
 use crate::placeholder::{self, Builtin};
-use crate::validate::{check_path, value_names};
 
 /// What a binding of type `args` adds to a run.
 #[derive(Clone, Debug, Default, Deserialize)]

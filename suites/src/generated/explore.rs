@@ -3,35 +3,18 @@
 use std::collections::{HashMap, HashSet};
 
 use clivet_simulator::{Script, Span};
-use schemars::JsonSchema;
-use serde::Deserialize;
 use toml::{Table, Value};
 
-use crate::case::Case;
-use crate::contract::Contract;
 use crate::error::LoadError;
 use crate::matrix;
+use crate::model::case::Case;
+use crate::model::contract::Contract;
 use crate::source::Source;
-use crate::step::{Reader, Step, Values};
+use crate::step::{Reader, Step};
 
 /// What a command needs of its case and of its step. The rest judges, or is the case's own stimulus.
 const CASE_KEYS: [&str; 6] = ["needs", "if-bound", "with", "sim", "setup", "teardown"];
 const STEP_KEYS: [&str; 7] = ["run", "mode", "with", "env", "cwd", "files", "stdin"];
-
-/// What `clivet explore` cannot tell from the cases.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Explore {
-    /// The modes that hold whatever the device does. By default all.
-    pub modes: Option<Vec<String>>,
-    /// The clause that a crash or a hang breaks. By default the first one of the command's mode.
-    pub clause: Option<String>,
-    /// Arguments that make the program give up on a silent device soon. While a binding in them is
-    /// unbound, the device is never silent.
-    pub give_up: Vec<String>,
-    /// Values for those arguments.
-    pub with: Values,
-}
 
 /// One run of the program in a mode, as a case with no assertions and no faults.
 #[derive(Clone, Debug)]

@@ -12,10 +12,9 @@ use clivet_simulator::Script;
 use serde_json::Value;
 
 pub use self::assertions::texts_of;
-use crate::contract::Contract;
 use crate::error::{LoadError, unknown};
-use crate::explore::Explore;
 use crate::folder::Folder;
+use crate::model::contract::{Contract, Explore};
 use crate::placeholder::{self, Builtin};
 use crate::schema::Schema;
 use crate::source::Source;

@@ -7,7 +7,7 @@ use clivet_simulator::Span;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::suite::Suite;
+use crate::load::suite::Suite;
 
 const DEFAULT_OBSERVATION: Duration = Duration::from_secs(20);
 /// How far past a limit a program is watched, to see that it really passed it.
@@ -60,8 +60,8 @@ impl Backoff {
     /// A case for the curve, and with `retry_after` a second one in which the refusals carry that header.
     pub fn into_suite(self) -> Result<Suite, &'static str> {
         let (contract, cases) = (
-            include_str!("../generated/backoff.toml"),
-            include_str!("../generated/backoff-cases.toml"),
+            include_str!("../../generated/backoff.toml"),
+            include_str!("../../generated/backoff-cases.toml"),
         );
         let mut suite = Suite::generated(contract, cases);
         if let Some(wait) = self.retry_after {

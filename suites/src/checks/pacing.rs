@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::error::unknown;
-use crate::suite::Suite;
+use crate::load::suite::Suite;
 
 /// The rules that any caller is held to.
 pub const OF_READS: [&str; 2] = ["poll-gap", "tight-loop"];

@@ -4,14 +4,15 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::case::{Case, CaseFile};
-use crate::contract::{Contract, FORMAT};
 use crate::error::{LoadError, unknown};
 use crate::folder::{Folder, builtin_names};
+use crate::load::bound;
+use crate::load::validate::{Schemas, Validator};
+use crate::matrix;
+use crate::model::case::{Case, CaseFile};
+use crate::model::contract::{Contract, FORMAT};
 use crate::source::{At, Source};
 use crate::step::Exit;
-use crate::validate::{Schemas, Validator};
-use crate::{bound, matrix};
 
 #[derive(Clone, Debug, Default)]
 pub struct Suite {

@@ -9,6 +9,7 @@ use super::{
     StreamTest, Test,
 };
 use crate::forms::List;
+use crate::rule::Rule;
 
 /// Either `on` with rules for that stream, or `select` with one operator.
 #[derive(Deserialize, JsonSchema)]
@@ -135,7 +136,7 @@ impl Written {
                         `count`, `same-set`, `ordered` and `absent = true`"
                 .into());
         };
-        let name = operator.name();
+        let rule = operator.rule();
         Ok(SelectTest {
             selection: Selection {
                 select,
@@ -144,20 +145,22 @@ impl Written {
             },
             some: self
                 .some
-                .take_if(|_| ["schema", "equals", "matches", "contains"].contains(&name))
+                .take_if(|_| {
+                    [Rule::Schema, Rule::Equals, Rule::Matches, Rule::Contains].contains(&rule)
+                })
                 .unwrap_or_default(),
             allow_empty: self
                 .allow_empty
-                .take_if(|_| !["absent", "count"].contains(&name))
+                .take_if(|_| ![Rule::Absent, Rule::Count].contains(&rule))
                 .unwrap_or_default(),
             not: self.not.take().unwrap_or_default(),
             encoded: self
                 .encoded
-                .take_if(|_| name == "lacks")
+                .take_if(|_| rule == Rule::Lacks)
                 .unwrap_or_default(),
             ignore: self
                 .ignore
-                .take_if(|_| ["equals", "same-set"].contains(&name))
+                .take_if(|_| [Rule::Equals, Rule::SameSet].contains(&rule))
                 .map(|paths| paths.to_vec())
                 .unwrap_or_default(),
             rule: self.rule.take(),

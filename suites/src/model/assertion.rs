@@ -10,6 +10,7 @@ use serde_json::{Map, Value};
 
 use self::written::Written;
 use crate::forms::{Form, List};
+use crate::rule::Rule;
 use crate::schema::Schema;
 
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -196,17 +197,18 @@ impl Assertion {
 }
 
 impl Operator {
-    pub fn name(&self) -> &'static str {
+    /// The rule that a failure breaks, whose id is the operator's key.
+    pub fn rule(&self) -> Rule {
         match self {
-            Self::Schema(_) => "schema",
-            Self::Equals(_) => "equals",
-            Self::Contains(_) => "contains",
-            Self::Lacks(_) => "lacks",
-            Self::Matches(_) => "matches",
-            Self::Count { .. } => "count",
-            Self::SameSet(_) => "same-set",
-            Self::Ordered(_) => "ordered",
-            Self::Absent => "absent",
+            Self::Schema(_) => Rule::Schema,
+            Self::Equals(_) => Rule::Equals,
+            Self::Contains(_) => Rule::Contains,
+            Self::Lacks(_) => Rule::Lacks,
+            Self::Matches(_) => Rule::Matches,
+            Self::Count { .. } => Rule::Count,
+            Self::SameSet(_) => Rule::SameSet,
+            Self::Ordered(_) => Rule::Ordered,
+            Self::Absent => Rule::Absent,
         }
     }
 

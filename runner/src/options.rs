@@ -1,0 +1,41 @@
+//! What a caller chooses for one run, besides the suite and the target.
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clivet_reports::Shard;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// In place of the target's command. Its paths start from the working folder.
+    pub command: Vec<OsString>,
+    /// In place of the target's.
+    pub workdir: Option<PathBuf>,
+    /// Variables on top of the target's. As in `command`, only `{sim.*}` expands.
+    pub env: Vec<(String, String)>,
+    /// Run once, here, in the caller's environment and with no time limit of clivet's own.
+    pub in_place: bool,
+    /// Globs over case ids. None selects every case.
+    pub cases: Vec<String>,
+    /// Only the cases of this file run, under the suite's contract.
+    pub case_file: Option<PathBuf>,
+    /// The only ids that may run.
+    pub only: Option<HashSet<String>>,
+    pub shard: Option<Shard>,
+    /// The most cases at once.
+    pub jobs: Option<usize>,
+    pub keep_scratch: bool,
+    pub strict: bool,
+    /// The report will be saved, so it needs the program's digest and the evidence of passing cases too.
+    pub saved: bool,
+    pub rerun: Rerun,
+}
+
+/// The words of a command line that repeats this run.
+#[derive(Clone, Debug, Default)]
+pub struct Rerun {
+    pub before: Vec<String>,
+    /// Given when the command takes `--case`, which goes between the two parts.
+    pub after: Option<Vec<String>>,
+}

@@ -1,0 +1,3 @@
+//! The small suites behind clivet's own commands.
+
+pub mod explore;
