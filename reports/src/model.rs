@@ -148,6 +148,10 @@ pub struct Finding {
     pub expected: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub seen: Option<String>,
+    /// What was seen, in words that are the same in every run, such as `exit 4`.
+    /// A `[[known]]` entry can be narrowed to it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub symptom: Option<String>,
     /// An index into the case's `steps`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub step: Option<usize>,

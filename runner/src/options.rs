@@ -29,6 +29,8 @@ pub struct Options {
     pub strict: bool,
     /// The report will be saved, so it needs the program's digest and the evidence of passing cases too.
     pub saved: bool,
+    /// The files that the command will write, which must not be among those that it reads.
+    pub outputs: Vec<PathBuf>,
     pub rerun: Rerun,
 }
 

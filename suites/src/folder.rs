@@ -124,6 +124,13 @@ impl Folder {
         Ok(relative.map(|path| path.display().to_string()).collect())
     }
 
+    /// The files on disk that were read so far.
+    pub fn paths(&self) -> Vec<PathBuf> {
+        let read = self.read.lock().unwrap_or_else(PoisonError::into_inner);
+        let paths = read.values().filter_map(|source| source.path.clone());
+        paths.collect()
+    }
+
     /// SHA-256 over the names and texts of all files read so far.
     pub fn digest(&self) -> String {
         let mut hasher = Sha256::new();

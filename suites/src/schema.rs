@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::collections::HashMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use jsonschema::json::Json;
@@ -78,6 +78,11 @@ impl Schema {
 
     pub fn name(&self) -> &str {
         &self.name
+    }
+
+    /// The files on disk that it was read from, with those that its `$ref`s name.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.neighbours.folder.paths()
     }
 
     pub fn source(&self) -> &Value {

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::fs::File;
 use std::io::Read;
 use std::ops::{Deref, DerefMut};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use schemars::{JsonSchema, SchemaGenerator};
@@ -22,6 +22,8 @@ pub const FILE_LIMIT: u64 = 16 << 20;
 pub struct Source {
     pub name: String,
     pub text: String,
+    /// The file that it was read from.
+    pub path: Option<PathBuf>,
     /// Built on first use, as a clean run asks for no line.
     line_feeds: OnceLock<Vec<usize>>,
 }
@@ -32,7 +34,7 @@ impl Source {
         Self {
             name: name.into(),
             text: text.replace("\r\n", "\n"),
-            line_feeds: OnceLock::new(),
+            ..Self::default()
         }
     }
 
@@ -46,7 +48,10 @@ impl Source {
             return Err(LoadError::new(&name, "is larger than the limit of 16 MiB"));
         }
         let (text, _, malformed) = encoding_rs::UTF_8.decode(&bytes);
-        let source = Self::new(name, &text);
+        let source = Self {
+            path: Some(path.to_owned()),
+            ..Self::new(name, &text)
+        };
         if malformed {
             let first = source
                 .text

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Read, Write};
 use std::num::NonZero;
-use std::path::{self, Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use clivet_reports::Report;
 use clivet_reports::certificate::{Artifact, Certificate, SigningKey, signature_path};
 use serde_json::{Map, Value};
 
+use super::inputs::resolved;
 use super::output::{Output, execute};
 use super::pick::{Pick, is_same_place};
 use super::{Error, Exit};
@@ -50,7 +51,7 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     })?;
     let paths = artifact_paths(&plan, args.artifacts)?;
     let signature = signature_path(&args.out);
-    let reports = args.output.files().map(|report| &report.path);
+    let reports = plan.options.outputs.iter();
     let (public_key, mut taken) = (args.key.with_extension("pub"), HashSet::new());
     let kept = paths
         .iter()
@@ -147,19 +148,6 @@ fn is_native(executable: &Path) -> bool {
         .and_then(|mut file| file.read_exact(&mut magic))
         .is_ok()
         && ELF_AND_MACH_O.contains(&&magic)
-}
-
-/// Where a path will lead once its missing folders are made.
-fn resolved(path: &Path) -> io::Result<PathBuf> {
-    let mut place = PathBuf::new();
-    for part in path::absolute(path)?.components() {
-        match part {
-            Component::ParentDir => drop(place.pop()),
-            _ => place.push(part),
-        }
-        place = place.canonicalize().unwrap_or(place);
-    }
-    Ok(place)
 }
 
 /// The target as it was written, with what the command line changed, and with no secret.

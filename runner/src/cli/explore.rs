@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use clivet_reports::{CaseReport, CaseStatus, ClauseStatus, Report, write_private};
 
+use super::inputs::Inputs;
 use super::output::{Output, Progress};
 use super::pick::Pick;
 use super::{Error, Exit};
@@ -44,6 +45,7 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         ..args.output.options()
     };
     let plan = args.pick.plan(options)?;
+    Inputs::of(&plan).refuse_overwriting(args.output.paths().chain(args.out.as_deref()))?;
     let seed = args.seed.unwrap_or_else(|| fastrand::u32(..).into());
     if !args.output.owns_stdout() {
         // At once, in case the run is cut short.

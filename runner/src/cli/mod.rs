@@ -9,6 +9,7 @@ mod diff;
 mod explain;
 mod explore;
 mod init;
+mod inputs;
 mod keygen;
 mod list;
 mod man;

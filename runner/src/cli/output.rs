@@ -1,7 +1,7 @@
 //! What every judging command shares: its report flags, the progress bar, and the way to an exit code.
 
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
@@ -10,6 +10,7 @@ use clivet_reports::{
 };
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
+use super::inputs::Inputs;
 use super::{Error, Exit};
 use crate::engine;
 use crate::plan::{Options, Plan};
@@ -63,18 +64,20 @@ impl Destination {
 }
 
 impl Output {
-    /// The options that follow from these flags. The rerun line is the command as it was given.
+    /// The options that follow from these flags. The rerun line is the command as it was given,
+    /// but for its reports, which the rerun would replace.
     pub fn options(&self) -> Options {
         let words = std::env::args_os()
             .skip(1)
             .map(|word| word.to_string_lossy().into_owned());
         let rerun = crate::plan::Rerun {
-            before: std::iter::once("clivet".into()).chain(words).collect(),
+            before: without_reports(std::iter::once("clivet".into()).chain(words)),
             after: None,
         };
         Options {
             strict: self.strict,
             saved: self.json || !self.reports.is_empty(),
+            outputs: self.paths().map(Path::to_owned).collect(),
             rerun,
             ..Options::default()
         }
@@ -87,7 +90,11 @@ impl Output {
     }
 
     /// The files that reports are written to.
-    pub fn files(&self) -> impl Iterator<Item = &Destination> {
+    pub fn paths(&self) -> impl Iterator<Item = &Path> {
+        self.files().map(|to| to.path.as_path())
+    }
+
+    fn files(&self) -> impl Iterator<Item = &Destination> {
         self.reports.iter().filter(|to| !to.is_stdout())
     }
 
@@ -155,8 +162,22 @@ impl Output {
     }
 }
 
+fn without_reports(mut words: impl Iterator<Item = String>) -> Vec<String> {
+    let mut kept = Vec::new();
+    while let Some(word) = words.next() {
+        match word.as_str() {
+            "--" => kept.extend([word].into_iter().chain(&mut words)),
+            "--report" => drop(words.next()),
+            flag if flag == "--json" || flag.starts_with("--report=") => {}
+            _ => kept.push(word),
+        }
+    }
+    kept
+}
+
 /// Runs a plan, with a progress bar when stderr is a terminal. From here on, Ctrl-C winds the run down.
 pub fn execute(plan: &Plan) -> Result<Report, Error> {
+    Inputs::of(plan).refuse_overwriting(&plan.options.outputs)?;
     interrupt::watch()?;
     if plan.options.in_place {
         return Ok(engine::run(plan, &mut |_| ()));

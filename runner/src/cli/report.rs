@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clivet_reports::{Report, merge};
 
+use super::inputs::Inputs;
 use super::output::Output;
 use super::{Error, Exit};
 
@@ -17,6 +18,9 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit, Error> {
+    Inputs::default()
+        .files(&args.files)
+        .refuse_overwriting(args.output.paths())?;
     let mut reports = Vec::new();
     for path in &args.files {
         let mut report = Report::load(path).map_err(Error::usage)?;

@@ -1,0 +1,184 @@
+//! The files that a command reads, which none of its outputs may replace.
+
+use std::collections::{BTreeSet, HashMap};
+use std::ffi::OsStr;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::MetadataExt;
+use std::path::{self, Component, Path, PathBuf};
+
+use clivet_suites::placeholder;
+use serde_json::Value;
+
+use super::Error;
+use crate::plan::Plan;
+
+/// What may stand beside a path in one word, as in `--in=FILE`, `@FILE` or a line for a shell.
+const SEPARATORS: &[u8] = b" \t\n=@:,;<>|&()'\"`";
+
+#[derive(Default)]
+pub struct Inputs {
+    /// Those that do not exist are harmless, so a guess may be listed.
+    files: BTreeSet<PathBuf>,
+    /// Any file in these may be read.
+    folders: Vec<PathBuf>,
+}
+
+impl Inputs {
+    /// What clivet reads for a plan, and what the program is told to read.
+    pub fn of(plan: &Plan) -> Self {
+        let Plan {
+            suite,
+            target,
+            options,
+            ..
+        } = plan;
+        let written = target.source.parse().unwrap_or(Value::Null);
+        let mut inputs = Self::default()
+            .files(&suite.contract.source.path)
+            .files(&target.path)
+            .files(&options.case_file)
+            .files(&plan.executable)
+            .command(&plan.command)
+            .command(options.env.iter().map(|(_, value)| value))
+            .command(target.pass_env.iter().filter_map(std::env::var_os))
+            .named_in(target.folder(), placeholder::texts(&written));
+        let workdir = plan
+            .workdir
+            .as_ref()
+            .map(|workdir| workdir.root().to_owned());
+        let own_suite = Some(PathBuf::from(&suite.origin)).filter(|_| !suite.builtin);
+        let (folders, files): (Vec<_>, Vec<_>) = (plan.artifacts().into_iter())
+            .chain(workdir)
+            .chain(own_suite)
+            .partition(|path| path.is_dir());
+        inputs.folders = folders;
+        inputs.files(files)
+    }
+
+    pub fn files(mut self, paths: impl IntoIterator<Item: AsRef<Path>>) -> Self {
+        let paths = paths.into_iter().map(|path| path.as_ref().to_owned());
+        self.files.extend(paths);
+        self
+    }
+
+    /// Adds the files that these words name, and the file that stdin comes from.
+    pub fn command(self, words: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
+        self.named_in(Path::new(""), words).files(["/dev/stdin"])
+    }
+
+    fn named_in(mut self, folder: &Path, words: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
+        for word in words {
+            let paths = paths_in(word.as_ref()).map(|path| folder.join(path));
+            self.files.extend(paths);
+        }
+        self
+    }
+
+    /// Refuses an output that is an input, by any spelling or link, and two outputs that are one file.
+    pub fn refuse_overwriting(
+        &self,
+        outputs: impl IntoIterator<Item: AsRef<Path>>,
+    ) -> Result<(), Error> {
+        let mut taken = HashMap::new();
+        for output in outputs {
+            let output = output.as_ref();
+            let place = resolved(output)?;
+            let shown = output.display();
+            let identity = match fs::metadata(output).or_else(|_| fs::metadata(&place)) {
+                Ok(found) if found.is_file() => Identity::Inode(found.dev(), found.ino()),
+                Ok(found) if found.is_dir() => {
+                    return Err(Error::usage(format!(
+                        "{shown} is a folder; name a file to write"
+                    )));
+                }
+                // A device or a pipe loses nothing.
+                Ok(_) => continue,
+                Err(_) => Identity::Missing(place.clone()),
+            };
+            if let Some(input) = self.holding(&identity, &place) {
+                return Err(Error::usage(format!(
+                    "writing {shown} would change {}, which this command reads; choose another path",
+                    input.display()
+                )));
+            }
+            if let Some(first) = taken.insert(identity, output.to_owned()) {
+                return Err(Error::usage(format!(
+                    "{} and {shown} are one file, which would be written twice",
+                    first.display()
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// The input that is this file, or that holds it.
+    fn holding(&self, output: &Identity, place: &Path) -> Option<&PathBuf> {
+        let &Identity::Inode(device, inode) = output else {
+            return None;
+        };
+        let is_it = |path: &&PathBuf| {
+            fs::metadata(path).is_ok_and(|found| (found.dev(), found.ino()) == (device, inode))
+        };
+        let holds_it = |folder: &&PathBuf| {
+            resolved(folder).is_ok_and(|folder| place.starts_with(folder))
+                && !is_earlier_output(place)
+        };
+        let file = self.files.iter().find(is_it);
+        file.or_else(|| self.folders.iter().find(holds_it))
+    }
+}
+
+#[derive(PartialEq, Eq, Hash)]
+enum Identity {
+    Inode(u64, u64),
+    Missing(PathBuf),
+}
+
+/// Each part of a word that could be a path.
+pub fn paths_in(word: &OsStr) -> impl Iterator<Item = &Path> {
+    let word = word.as_bytes();
+    let after = |mark: u8| word.splitn(2, move |byte| *byte == mark).skip(1);
+    let quoted = word.split(|byte| b"'\"".contains(byte));
+    let joined_to_flag = word.get(2..).filter(|_| word.starts_with(b"-"));
+    [word]
+        .into_iter()
+        .chain(after(b'='))
+        .chain(after(b'@'))
+        .chain(joined_to_flag)
+        .chain(quoted)
+        .chain(word.split(|byte| SEPARATORS.contains(byte)))
+        .filter(|part| !part.is_empty())
+        .map(|part| Path::new(OsStr::from_bytes(part)))
+}
+
+/// With `workdir = "."`, the last run's report lies among the inputs, and the next run must replace it.
+/// Whatever clivet writes names clivet near its start.
+fn is_earlier_output(path: &Path) -> bool {
+    let mut head = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(1 << 10).read_to_end(&mut head));
+    read.is_ok_and(|length| length == 0 || memchr::memmem::find(&head, b"clivet").is_some())
+}
+
+/// Where a path will lead, through links, once its missing folders are made.
+pub fn resolved(path: &Path) -> io::Result<PathBuf> {
+    const MOST_LINKS: usize = 40;
+    let mut pending = path::absolute(path)?;
+    for _ in 0..MOST_LINKS {
+        let mut place = PathBuf::new();
+        for part in pending.components() {
+            match part {
+                Component::ParentDir => drop(place.pop()),
+                _ => place.push(part),
+            }
+            place = place.canonicalize().unwrap_or(place);
+        }
+        // Only a link to nothing is still a link here.
+        match fs::read_link(&place) {
+            Ok(target) => pending = place.with_file_name(target),
+            Err(_) => return Ok(place),
+        }
+    }
+    Ok(pending)
+}
