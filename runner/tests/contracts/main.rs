@@ -1,116 +1,79 @@
 //! The kill matrix of every built-in contract: the unbroken reference passes in each style, each
 //! fault breaks exactly its listed clauses, and each observable clause has a fault.
+//!
+//! A row of the exact matrix runs a whole suite, so those rows are ignored by default. `cargo test`
+//! runs the first style, and the faults that a few cases are enough to show.
 
+mod matrix;
 #[path = "../support/mod.rs"]
 mod support;
 mod table;
 
 use std::collections::BTreeSet;
+use std::thread::available_parallelism;
 
-use clivet::reports::{CaseStatus, ClauseStatus, Verdict};
-use clivet::{Report, Suite};
-use clivet_fixtures::{Fault, REFERENCES, Reference};
+use clivet::Suite;
+use clivet_fixtures::{REFERENCES, Reference};
 use libtest_mimic::{Arguments, Failed, Trial};
-use support::{Folder, keep_current, rendered};
+use support::keep_current;
+
+/// How many faults of each suite the quick form tries.
+const QUICK_FAULTS: usize = 20;
 
 fn main() {
-    let mut trials = Vec::new();
-    for &reference in REFERENCES {
-        let suite = reference.suite;
-        trials.push(Trial::test(
-            format!("{suite}::every_clause_has_a_fault"),
-            move || every_clause_has_a_fault(reference),
-        ));
-        trials.push(Trial::test(
-            format!("{suite}::table_is_current"),
-            move || {
-                Ok(keep_current(
-                    &format!("docs/clauses/{suite}.md"),
-                    &table::of(&Suite::load(suite)?, reference),
-                )?)
-            },
-        ));
-        for style in reference.styles {
-            trials.push(Trial::test(format!("{suite}::style::{style}"), move || {
-                passes(suite, style)
-            }));
-        }
-        for fault in reference.faults {
-            trials.push(Trial::test(
-                format!("{suite}::fault::{}", fault.name),
-                move || is_caught(suite, fault),
-            ));
-        }
-    }
+    let trials = REFERENCES.iter().copied().flat_map(trials_of).collect();
     let mut arguments = Arguments::from_args();
-    // A suite mostly waits.
-    arguments
-        .test_threads
-        .get_or_insert(2 * std::thread::available_parallelism().map_or(1, usize::from));
+    // A suite waits about three times as long as it computes.
+    let cores = available_parallelism().map_or(1, usize::from);
+    arguments.test_threads.get_or_insert(3 * cores);
     libtest_mimic::run(&arguments, trials).exit();
 }
 
-fn judge(suite: &str, option: &str, value: &str) -> Report {
-    let folder = Folder::new();
-    folder.write(
-        "clivet.toml",
-        folder
-            .clivet(["reference", suite, option, value, "--target"])
-            .exits(0)
-            .stdout,
-    );
-    folder.clivet(["run", "--json"]).report()
-}
-
-fn passes(suite: &str, style: &str) -> Result<(), Failed> {
-    let report = judge(suite, "--style", style);
-    let clean = report.cases.iter().all(|case| {
-        matches!(
-            case.status,
-            CaseStatus::Pass | CaseStatus::Flaky | CaseStatus::Skip
-        )
-    });
-    if report.verdict == Verdict::Pass && clean {
-        Ok(())
-    } else {
-        Err(rendered(&report).into())
-    }
-}
-
-fn is_caught(suite: &str, fault: &Fault) -> Result<(), Failed> {
-    let report = judge(suite, "--break", fault.name);
-    let broken = report
-        .clauses
-        .iter()
-        .filter(|clause| matches!(clause.status, ClauseStatus::Fail | ClauseStatus::Warn));
-    let broken: BTreeSet<&str> = broken.map(|clause| clause.id.as_str()).collect();
-    if broken == fault.breaks.iter().copied().collect() {
-        return Ok(());
-    }
-    Err(format!(
-        "{}\n{} lists {:?} and broke {broken:?}",
-        rendered(&report),
-        fault.name,
-        fault.breaks
-    )
-    .into())
-}
-
-fn every_clause_has_a_fault(reference: &Reference) -> Result<(), Failed> {
-    let contract = Suite::load(reference.suite)?.contract;
-    let observable = contract
-        .clause
-        .iter()
-        .filter(|(_, clause)| contract.covers(clause) && clause.unobservable.is_none());
-    let has_fault = |id: &str| {
-        reference
-            .faults
-            .iter()
-            .any(|fault| fault.breaks.contains(&id))
+fn trials_of(reference: &'static Reference) -> Vec<Trial> {
+    let name = reference.suite;
+    let suite = match Suite::load(name) {
+        Ok(suite) => suite,
+        Err(error) => return vec![Trial::test(format!("{name}::loads"), || Err(error.into()))],
     };
-    let unproven: Vec<&String> = observable
+    let (table, unproven) = (table::of(&suite, reference), has_faults(&suite, reference));
+    let mut trials = vec![
+        Trial::test(format!("{name}::every_clause_has_a_fault"), || unproven),
+        Trial::test(format!("{name}::table_is_current"), move || {
+            Ok(keep_current(&format!("docs/clauses/{name}.md"), &table)?)
+        }),
+    ];
+    for (place, style) in reference.styles.iter().enumerate() {
+        let passes = move || matrix::style_passes(name, style);
+        let trial = Trial::test(format!("{name}::style::{style}"), passes);
+        trials.push(trial.with_ignored_flag(place > 0));
+    }
+    let faults = reference.faults.iter();
+    let mut samples: Vec<_> = faults
+        .filter_map(|fault| matrix::Sample::of(&suite, fault))
+        .collect();
+    samples.sort_by_key(matrix::Sample::cost);
+    let mut sampled = BTreeSet::new();
+    samples.retain(|sample| sampled.insert(sample.clause));
+    for sample in samples.into_iter().take(QUICK_FAULTS) {
+        let test = format!("{name}::quick::{}", sample.fault.name);
+        trials.push(Trial::test(test, move || sample.is_caught(name)));
+    }
+    for fault in reference.faults {
+        let row = move || matrix::row_is_exact(name, fault);
+        let trial = Trial::test(format!("{name}::fault::{}", fault.name), row);
+        trials.push(trial.with_ignored_flag(true));
+    }
+    trials
+}
+
+fn has_faults(suite: &Suite, reference: &Reference) -> Result<(), Failed> {
+    let contract = &suite.contract;
+    let broken = reference.faults.iter().flat_map(|fault| fault.breaks);
+    let broken: BTreeSet<&str> = broken.copied().collect();
+    let unproven: Vec<&String> = (contract.clause.iter())
+        .filter(|(_, clause)| contract.covers(clause) && clause.unobservable.is_none())
         .map(|(id, _)| id)
-        .filter(|id| !has_fault(id))
+        .filter(|id| !broken.contains(id.as_str()))
         .collect();
     if unproven.is_empty() {
         Ok(())
