@@ -13,22 +13,29 @@
 mod crypto;
 mod device;
 mod faults;
+mod headers;
 mod hub;
 mod journal;
 mod json;
 mod library;
+mod message;
 mod rpc;
 mod script;
 mod simulator;
+mod span;
+mod table;
 mod transport;
 
-pub use journal::{Entry, Event, Headers, Layer, Side};
+pub use bytes::Bytes;
+pub use faults::{Action, Coding, Fault, Hangup, On, RpcError};
+pub use headers::HeaderTable;
+pub use hyper::{HeaderMap, header};
+pub use journal::{Entry, Event, Exchange, Layer};
 pub use json::Json;
-pub use script::{
-    Action, Emit, Fault, Hangup, Launch, Library, Lifecycle, Media, On, Profile, Role, Route,
-    RpcError, Script, Skew, Span,
-};
-pub use simulator::{Error, Reserved, Simulator};
+pub use message::{Headers, Message, Request, Response, Side};
+pub use script::{Emit, Library, Lifecycle, Media, Profile, Role, Route, Script};
+pub use simulator::{Direction, Error, Reserved, Simulator};
+pub use span::{Launch, Skew, Span};
 
 /// Property tests draw the same cases on every run.
 #[cfg(test)]

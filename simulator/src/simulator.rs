@@ -32,6 +32,16 @@ pub enum Error {
     Runtime(io::Error),
 }
 
+/// What the director decides for one request.
+#[doc(hidden)]
+#[derive(Clone, Debug, Default)]
+pub struct Direction {
+    /// Sent in place of the backend's answer.
+    pub response: Option<Arc<crate::Response>>,
+    /// Applied as a script's rule would be, and journalled.
+    pub fault: Option<crate::Fault>,
+}
+
 /// An address that is held for a device, so that its script can name it.
 pub struct Reserved {
     port: Port,
@@ -78,7 +88,7 @@ impl Reserved {
     pub fn start(self, script: Script) -> Result<Simulator, Error> {
         let address = self.address();
         let mut device = Device::new(address, Instant::now());
-        device.journal.budget = self.alone.then_some(STANDALONE_JOURNAL);
+        device.journal.window = self.alone.then_some(STANDALONE_JOURNAL);
         let hub = Hub::start(device, self.alone).map_err(Error::Runtime)?;
         let simulator = Simulator {
             doors: Doors::new(&hub, self.port),
@@ -135,7 +145,7 @@ impl Simulator {
 
     /// From now on, keeps only the newest entries that fit in about this many bytes.
     pub fn limit_journal(&self, bytes: usize) {
-        self.hub.device().journal.budget = Some(bytes);
+        self.hub.device().journal.window = Some(bytes);
     }
 
     /// When the first connection came.

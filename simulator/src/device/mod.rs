@@ -26,7 +26,7 @@ pub(crate) use self::{
 };
 use crate::{
     Entry, Event, Json, On, Profile, Route, Script,
-    faults::{Hit, RequestGlob, Rules, Subject},
+    faults::{Hit, RequestPattern, Rules, Subject},
     journal::Journal,
     rpc::{Answer, Handled},
 };
@@ -43,9 +43,10 @@ pub(crate) struct Device {
     pub audience: audience::Audience,
     /// How many calls have arrived.
     pub calls: u64,
+    pub requests: u64,
     rules: Rules,
     emits: emits::Emits,
-    routes: Vec<RequestGlob>,
+    routes: Vec<RequestPattern>,
     /// What earlier scripts left unfired.
     missed: Vec<String>,
     gate: access::Gate,
@@ -76,6 +77,7 @@ impl Device {
             agenda: Default::default(),
             audience: Default::default(),
             calls: 0,
+            requests: 0,
             rules: Default::default(),
             emits: Default::default(),
             routes: Vec::new(),
@@ -115,17 +117,17 @@ impl Device {
                 rule: hit.number,
                 on,
                 action: hit.fault.effect(),
+                exchange: matches!(subject, Subject::Request(_)).then_some(self.requests),
+                fault: hit.fault.clone(),
             },
         );
         Some(hit)
     }
 
-    pub fn route(&self, verb: &str, path: &str) -> Option<&Route> {
-        self.script.route.get(
-            self.routes
-                .iter()
-                .position(|glob| glob.matches(verb, path))?,
-        )
+    pub fn route(&self, request: &crate::Request) -> Option<&Route> {
+        self.script
+            .route
+            .get(self.routes.iter().position(|glob| glob.matches(request))?)
     }
 
     pub fn profile(&self) -> Profile {

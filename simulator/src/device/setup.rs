@@ -1,7 +1,5 @@
 //! Applies a script, or a change to it.
 
-use hyper::header::{HeaderName, HeaderValue};
-
 use super::{
     Device,
     access::{Range, whole_match},
@@ -9,7 +7,7 @@ use super::{
 };
 use crate::{
     Role, Script,
-    faults::{RequestGlob, Rules},
+    faults::{RequestPattern, Rules},
     library::Catalog,
 };
 
@@ -30,31 +28,11 @@ fn check_texts(script: &Script) -> Result<(), String> {
         .iter()
         .map(|fault| &fault.headers)
         .chain(script.route.iter().map(|route| &route.headers));
-    let headers = tables
-        .flatten()
-        .flatten()
-        .map(|(name, value)| (name.as_str(), value));
-    let retries = script
-        .fault
-        .iter()
-        .filter_map(|fault| Some(("retry-after", fault.retry_after.as_ref()?)));
-    for (name, value) in headers.chain(retries) {
-        if HeaderName::try_from(name).is_err() || HeaderValue::from_bytes(value.as_bytes()).is_err()
-        {
-            return Err(format!(
-                "{name:?} with the value {value:?} cannot be an HTTP header"
-            ));
-        }
+    for table in tables.flatten() {
+        table.to_map()?;
     }
-    if let Some(route) = script
-        .route
-        .iter()
-        .find(|route| !route.path.starts_with(['/', '*']) || route.path.contains(' '))
-    {
-        return Err(format!(
-            "no request can match the route {:?}; a path starts with / and has no spaces",
-            route.path
-        ));
+    for route in &script.route {
+        RequestPattern::check(route.host.as_deref(), Some(&route.path))?;
     }
     if let Some(pin) = script
         .pin
@@ -107,11 +85,7 @@ impl Device {
             // Built now, so that no client's first search waits for it.
             self.catalog();
         }
-        let globs = self
-            .script
-            .route
-            .iter()
-            .map(|route| RequestGlob::new(route.verb.as_deref(), Some(&route.path)));
+        let globs = self.script.route.iter().map(crate::Route::pattern);
         self.routes = globs.collect();
         Ok(())
     }

@@ -1,32 +1,39 @@
-//! The script: what a device is, and how it misbehaves.
+//! The script: where a simulator's answers come from, and how it misbehaves.
 
-mod fault;
-mod parts;
-mod span;
-mod table;
+mod device;
+mod emit;
+mod route;
+
+use std::path::{Path, PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use self::table::Checked;
 pub use self::{
-    fault::{Action, Fault, On, RpcError},
-    parts::{Emit, Hangup, Library, Lifecycle, Media, Profile, Role, Route},
-    span::{Launch, Skew, Span},
+    device::{Library, Lifecycle, Media, Profile, Role},
+    emit::Emit,
+    route::Route,
+};
+use crate::{
+    faults::Fault,
+    table::{self, Checked},
 };
 
 /// Declares `Script` together with its written form, in which an absent list differs from an empty one.
 macro_rules! script {
     (
         keys { $($(#[doc = $doc:literal])* $key:ident: $stored:ty = $given:ty,)* }
+        unwritten { $($(#[doc = $rust_doc:literal])* $rust:ident: $rust_type:ty,)* }
         lists { $($(#[doc = $list_doc:literal])* $list:ident: $item:ty,)* }
     ) => {
-        /// What a device is, and how it misbehaves. Every key is optional.
+        /// Where a simulator's answers come from, and how it misbehaves. Every key is optional.
         #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
         #[serde(from = "Written", into = "Written")]
+        #[non_exhaustive]
         pub struct Script {
             $($(#[doc = $doc])* pub $key: Option<$stored>,)*
             $($(#[doc = $list_doc])* pub $list: Vec<$item>,)*
+            $($(#[doc = $rust_doc])* pub $rust: Option<$rust_type>,)*
             /// The lists that were given empty. As a change, the script clears those.
             pub cleared: Vec<&'static str>,
         }
@@ -45,6 +52,7 @@ macro_rules! script {
                 Self {
                     $($key: written.$key,)*
                     $($list: written.$list.unwrap_or_default(),)*
+                    $($rust: None,)*
                     cleared: table::given(&empty),
                 }
             }
@@ -76,8 +84,23 @@ macro_rules! script {
                 }
             )*
 
+            $(
+                $(#[doc = $rust_doc])*
+                pub fn $rust(mut self, value: $rust_type) -> Self {
+                    self.$rust = Some(value);
+                    self
+                }
+            )*
+
+            /// Takes from `original` what no file can say, and what a trip through serde therefore loses.
+            pub fn with_unwritten_of(mut self, original: &Script) -> Self {
+                $(if original.$rust.is_some() { self.$rust.clone_from(&original.$rust); })*
+                self
+            }
+
             /// Takes over the keys that `change` gives, and leaves the others.
             pub fn merge(&mut self, change: Script) {
+                *self = std::mem::take(self).with_unwritten_of(&change);
                 let mut change = Written::from(change);
                 if let (Some(old), Some(new)) = (&self.lifecycle, &mut change.lifecycle) {
                     new.launch = new.launch.or(old.launch);
@@ -132,17 +155,49 @@ script! {
         reader: bool = bool,
         /// Also listen on a Unix socket at this path.
         unix: String = impl Into<String>,
-        /// Forward the HTTP requests that no route answers to `HOST:PORT` or `unix:PATH`.
+        /// Relay what no route answers to `HOST:PORT`, `http://HOST`, `https://HOST` or `unix:PATH`; or relay any bytes to `tcp://HOST:PORT`.
         upstream: String = impl Into<String>,
+        /// Answer what no route answers from this HAR file.
+        replay: PathBuf = impl Into<PathBuf>,
+        /// Also be the program's proxy, and speak TLS for any host.
+        intercept: bool = bool,
         /// How long the device takes to start and stop media.
         lifecycle: Lifecycle = Lifecycle,
     }
+    unwritten {
+        /// Relay each request to the real host that it names, through the user's own proxy if one is set.
+        passthrough: bool,
+    }
     lists {
-        /// Rules that make the device misbehave. The first that applies decides.
+        /// Rules that make the simulator misbehave. The first that applies decides.
         fault: Fault,
         /// Things that happen unasked.
         emit: Emit,
         /// Plain HTTP answers.
         route: Route,
+    }
+}
+
+impl Script {
+    /// The files that the script reads: its recording and its bodies.
+    pub fn files(&self) -> Vec<PathBuf> {
+        self.clone().files_mut().map(std::mem::take).collect()
+    }
+
+    /// The same as `files`, to rewrite their paths.
+    pub fn files_mut(&mut self) -> impl Iterator<Item = &mut PathBuf> {
+        let of_faults = self.fault.iter_mut().map(|fault| &mut fault.body_file);
+        let of_routes = self.route.iter_mut().map(|route| &mut route.body_file);
+        of_faults
+            .chain(of_routes)
+            .chain([&mut self.replay])
+            .flatten()
+    }
+
+    /// Makes the script's relative paths start from `folder`, which holds the file that it came from.
+    pub fn relative_to(mut self, folder: &Path) -> Self {
+        self.files_mut()
+            .for_each(|path| *path = folder.join(&*path));
+        self
     }
 }

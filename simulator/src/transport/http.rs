@@ -25,7 +25,7 @@ use super::{
     upstream, ws,
 };
 use crate::{
-    Action, Event, Fault, Hangup, Headers, On,
+    Action, Event, Fault, Hangup, On,
     faults::{Hit, Subject},
     hub::Hub,
 };
@@ -79,38 +79,32 @@ impl Request {
         self.lists("upgrade", "websocket")
     }
 
-    fn event(&self, by_core: bool) -> Event {
-        let mut headers = Headers::new();
-        for (name, value) in &self.head.headers {
-            let value = String::from_utf8_lossy(value.as_bytes());
-            let joined = headers.entry(name.to_string());
-            joined
-                .and_modify(|earlier| *earlier += &format!(", {value}"))
-                .or_insert_with(|| value.to_string());
-        }
-        let (path, query) = (
-            self.path().into(),
-            self.head.uri.query().unwrap_or_default().into(),
-        );
+    fn event(&self, exchange: u64, request: Arc<crate::Request>, by_core: bool) -> Event {
         if self.is_upgrade() {
-            return Event::Upgrade {
-                path,
-                query,
-                headers,
-            };
+            return Event::Upgrade { exchange, request };
         }
         let write = by_core
             .then(|| endpoints::writes(self))
             .flatten()
             .unwrap_or(!self.head.method.is_safe());
         Event::Http {
-            verb: self.verb().into(),
-            path,
-            query,
-            headers,
-            body: String::from_utf8_lossy(&self.body).into(),
+            exchange,
+            request,
             write,
         }
+    }
+}
+
+fn plain(head: &Parts, body: Bytes) -> crate::Request {
+    let host = head.headers.get("host").and_then(|host| host.to_str().ok());
+    crate::Request {
+        verb: head.method.to_string(),
+        scheme: "http".into(),
+        host: host.unwrap_or_default().to_lowercase(),
+        path: head.uri.path().into(),
+        query: head.uri.query().unwrap_or_default().into(),
+        headers: head.headers.clone(),
+        body,
     }
 }
 
@@ -225,18 +219,22 @@ impl Exchange {
             too_large: body.len() > limit,
             body,
         };
+        let plain = Arc::new(plain(&request.head, request.body.clone()));
+        let exchange;
         let hit = {
             let mut device = self.hub.device();
-            device.record(Some(self.link.id), request.event(by_core));
+            device.requests += 1;
+            exchange = device.requests;
+            device.record(
+                Some(self.link.id),
+                request.event(exchange, Arc::clone(&plain), by_core),
+            );
             let on = if request.is_upgrade() {
                 On::Upgrade
             } else {
                 On::Http
             };
-            let subject = Subject::Request {
-                verb: request.verb(),
-                path: request.path(),
-            };
+            let subject = Subject::Request(&plain);
             whole.then(|| device.fault(Some(self.link.id), on, subject))?
         };
         let fault = hit.as_ref().map(|hit| &*hit.fault);
@@ -269,7 +267,15 @@ impl Exchange {
         device.record(
             Some(self.link.id),
             Event::Response {
-                status: response.status(),
+                exchange,
+                response: Arc::new(crate::Response {
+                    status: response.status(),
+                    headers: response.0.headers().clone(),
+                    ..Default::default()
+                }),
+                wire_length: None,
+                truncated: false,
+                unrecorded: None,
             },
         );
         Some(
@@ -281,11 +287,9 @@ impl Exchange {
 
     fn source(&self, head: &Parts) -> Source {
         let device = self.hub.device();
+        let request = plain(head, Bytes::new());
         let plain = !head.headers.contains_key("upgrade");
-        match (
-            device.route(head.method.as_str(), head.uri.path()),
-            &device.script.upstream,
-        ) {
+        match (device.route(&request), &device.script.upstream) {
             (Some(route), _) => Source::Route(
                 Response::scripted(route.status, route.body.as_deref())
                     .headers(route.headers.as_ref()),

@@ -12,7 +12,7 @@ use hyper::{
 };
 use serde::de::IgnoredAny;
 
-use crate::{Fault, Headers, Span};
+use crate::{Fault, HeaderTable, Span};
 
 pub(super) type Body = UnsyncBoxBody<Bytes, hyper::Error>;
 
@@ -106,11 +106,13 @@ impl Response {
         }
     }
 
-    pub fn headers(self, headers: Option<&Headers>) -> Self {
-        headers
-            .into_iter()
-            .flatten()
-            .fold(self, |response, (name, value)| response.header(name, value))
+    pub fn headers(mut self, headers: Option<&HeaderTable>) -> Self {
+        self.0.headers_mut().extend(
+            headers
+                .and_then(|table| table.to_map().ok())
+                .unwrap_or_default(),
+        );
+        self
     }
 
     pub fn uncached(self) -> Self {

@@ -52,11 +52,6 @@ fn a_nonsensical_table_is_refused_at_its_line() {
             "on = 'http'\nevery = 0\nstatus = 500",
             "at least 1",
         ),
-        (
-            "fault",
-            "on = 'call'\nmethod = 'medai'\ndelay = '1s'",
-            "Core has no method \"medai\"",
-        ),
         ("fault", "on = 'upgrade'", "does nothing"),
         ("fault", "on = 'http'\nstatus = 42", "from 200 to 599"),
         (

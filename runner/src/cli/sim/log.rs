@@ -37,11 +37,13 @@ pub struct Log {
 }
 
 fn write_readable(out: &mut Vec<u8>, entry: &Entry) -> io::Result<()> {
-    let style = match entry.event {
-        Event::Fault { .. }
-        | Event::Refused { .. }
-        | Event::Reply { error: Some(_), .. }
-        | Event::Response { status: 400.. } => AnsiColor::Yellow.on_default(),
+    let style = match &entry.event {
+        Event::Fault { .. } | Event::Refused { .. } | Event::Reply { error: Some(_), .. } => {
+            AnsiColor::Yellow.on_default()
+        }
+        Event::Response { response, .. } if response.status >= 400 => {
+            AnsiColor::Yellow.on_default()
+        }
         Event::Call { .. } | Event::Http { .. } | Event::Upgrade { .. } => Style::new().bold(),
         Event::State { .. } | Event::Paired { .. } => AnsiColor::Cyan.on_default(),
         _ => Style::new(),

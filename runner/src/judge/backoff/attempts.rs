@@ -37,9 +37,11 @@ pub struct Refusals {
 impl Refusals {
     pub fn record(&mut self, entry: &Entry) {
         match &entry.event {
-            Event::Upgrade { query, .. } => self.arrive(entry, query, ""),
-            Event::Http { query, body, .. } => self.arrive(entry, query, body),
-            &Event::Response { status } => {
+            Event::Upgrade { request, .. } | Event::Http { request, .. } => {
+                self.arrive(entry, request)
+            }
+            Event::Response { response, .. } => {
+                let status = response.status;
                 let asked = self.unanswered.remove(&entry.conn);
                 if let Some((request, arrived_ms)) =
                     asked.filter(|_| status == 429 || status >= 500)
@@ -56,9 +58,12 @@ impl Refusals {
         }
     }
 
-    fn arrive(&mut self, entry: &Entry, query: &str, body: &str) {
-        let request = entry.event.to_string();
-        let hash = self.hasher.hash_one((&request, query, body));
+    fn arrive(&mut self, entry: &Entry, asked: &clivet_simulator::Request) {
+        let request = match entry.event {
+            Event::Upgrade { .. } => format!("upgrade {}", asked.path),
+            _ => format!("{} {}", asked.verb, asked.path),
+        };
+        let hash = self.hasher.hash_one((&request, &asked.query, &asked.body));
         self.has_repeat |= !self.hashes.insert(hash);
         self.unanswered.insert(entry.conn, (request, entry.at_ms));
     }

@@ -123,11 +123,15 @@ pub fn of(pacing: &Pacing, journal: &[Entry], offset_ms: f64) -> (Vec<Call>, boo
                 ..
             } => (method.clone(), text_of(params), *write, answers.get(seq)),
             Event::Http {
-                verb,
-                query,
+                request,
                 write: false,
                 ..
-            } if verb == "GET" => (entry.event.to_string(), query.clone(), false, None),
+            } if request.verb == "GET" => (
+                format!("GET {}", request.path),
+                request.query.clone(),
+                false,
+                None,
+            ),
             _ => continue,
         };
         let (answered_ms, refused) = answer.copied().unwrap_or((entry.at_ms, false));

@@ -7,13 +7,17 @@ use std::{
 
 use wildmatch::WildMatch;
 
-use crate::{Fault, On};
+use super::{
+    fault::{Fault, On},
+    pattern::RequestPattern,
+};
+use crate::message::Request;
 
 /// An event, as far as rules can tell it from another of its kind.
 #[derive(Clone, Copy)]
 pub(crate) enum Subject<'a> {
     Connection,
-    Request { verb: &'a str, path: &'a str },
+    Request(&'a Request),
     Method(&'a str),
 }
 
@@ -25,28 +29,9 @@ pub(crate) struct Hit {
     pub delay: Duration,
 }
 
-/// The `verb` and `path` globs of a rule or a route.
-pub(crate) struct RequestGlob {
-    verb: WildMatch,
-    path: WildMatch,
-}
-
-impl RequestGlob {
-    pub fn new(verb: Option<&str>, path: Option<&str>) -> Self {
-        Self {
-            verb: WildMatch::new_case_insensitive(verb.unwrap_or("*")),
-            path: WildMatch::new(path.unwrap_or("*")),
-        }
-    }
-
-    pub fn matches(&self, verb: &str, path: &str) -> bool {
-        self.verb.matches(verb) && self.path.matches(path)
-    }
-}
-
 struct Rule {
     fault: Arc<Fault>,
-    request: RequestGlob,
+    request: RequestPattern,
     method: WildMatch,
     except: Vec<WildMatch>,
     /// How many matching events have reached this rule.
@@ -66,7 +51,7 @@ impl Rule {
     fn new(fault: &Fault) -> Self {
         Self {
             fault: Arc::new(fault.clone()),
-            request: RequestGlob::new(fault.verb.as_deref(), fault.path.as_deref()),
+            request: fault.pattern(),
             method: method_glob(fault.method.as_deref().unwrap_or("*")),
             except: fault
                 .except
@@ -84,7 +69,7 @@ impl Rule {
         self.fault.on == on
             && match subject {
                 Subject::Connection => true,
-                Subject::Request { verb, path } => self.request.matches(verb, path),
+                Subject::Request(request) => self.request.matches(request),
                 Subject::Method(name) => {
                     self.method.matches(name) && !self.except.iter().any(|glob| glob.matches(name))
                 }

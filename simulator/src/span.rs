@@ -23,40 +23,35 @@ pub struct Skew {
 /// How long a launch takes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Launch {
+    /// It takes this long.
     After(Span),
     /// `run` is accepted and nothing ever starts.
     Never,
 }
 
 impl Span {
+    /// As a `Duration`.
     pub fn get(self) -> Duration {
         self.0
     }
 }
 
-impl super::Lifecycle {
-    /// Makes the device slower or quicker by a factor.
-    pub fn stretch(&mut self, factor: f64) {
-        let launch = self.launch.as_mut().and_then(|launch| match launch {
-            Launch::After(span) => Some(span),
-            Launch::Never => None,
-        });
-        let skew = self.api_skew.as_mut().map(|skew| &mut skew.by);
-        for span in [launch, self.stop.as_mut(), skew].into_iter().flatten() {
-            *span = span.0.mul_f64(factor).into();
-        }
-    }
-}
-
 impl Skew {
+    /// Ahead by this much.
     pub fn lead(by: impl Into<Span>) -> Self {
         let by = by.into();
         Self { leads: true, by }
     }
 
+    /// Behind by this much.
     pub fn lag(by: impl Into<Span>) -> Self {
         let by = by.into();
         Self { leads: false, by }
+    }
+
+    pub(crate) fn stretched(self, factor: f64) -> Self {
+        let by = self.by.0.mul_f64(factor).into();
+        Self { by, ..self }
     }
 
     /// Moves a wait by this skew. Nothing happens before its cause, so the least is zero.

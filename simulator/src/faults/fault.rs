@@ -1,16 +1,17 @@
-//! A rule that makes the device misbehave.
+//! A rule that makes the simulator misbehave.
 
-use std::fmt;
+use std::{collections::BTreeMap, fmt, path::PathBuf};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{
-    Span,
-    table::{at_most_one, final_status, given, positive, table},
+use super::pattern::RequestPattern;
+use crate::{
+    headers::HeaderTable,
+    span::Span,
+    table::{at_most_one, close_code, final_status, given, positive, table},
 };
-use crate::{Headers, rpc};
 
 /// The kind of event that a fault watches.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -43,17 +44,40 @@ pub enum Action {
     DropReply,
 }
 
+/// A way to end a connection.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Hangup {
+    /// Close it in good order.
+    Close,
+    /// Abort it with a TCP reset.
+    Reset,
+}
+
+/// A content coding that a fault can apply.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Coding {
+    /// `Content-Encoding: gzip`.
+    Gzip,
+}
+
 /// The error of a JSON-RPC reply.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct RpcError {
+    /// More about the error.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub data: Option<Value>,
+    /// What went wrong, in words.
     pub message: String,
+    /// Such as -32601.
     pub code: i64,
 }
 
 impl RpcError {
+    /// An error with no `data`.
     pub fn new(code: i64, message: impl Into<String>) -> Self {
         Self {
             data: None,
@@ -64,7 +88,7 @@ impl RpcError {
 }
 
 table! {
-    /// A rule that makes the device misbehave. Rules are tried in order; the first that applies decides.
+    /// A rule that makes the simulator misbehave. Rules are tried in order; the first that applies decides.
     Fault(
         /// The kind of event to watch.
         on: On
@@ -77,6 +101,14 @@ table! {
         verb: String = impl Into<String>,
         /// Only requests whose path matches this glob.
         path: String = impl Into<String>,
+        /// Only requests whose host matches this glob, with or without its port.
+        host: String = impl Into<String>,
+        /// Only requests that have each of these query parameters, with a value that matches its glob.
+        query: BTreeMap<String, String> = impl Into<BTreeMap<String, String>>,
+        /// Only requests that have each of these headers, with a value that matches its glob.
+        request_headers: BTreeMap<String, String> = impl Into<BTreeMap<String, String>>,
+        /// Only requests whose decoded body matches this glob.
+        request_body: String = impl Into<String>,
         /// Apply this many times. Without it, for ever.
         times: u64 = u64,
         /// Let this many matching events pass first.
@@ -95,10 +127,26 @@ table! {
         status: u16 = u16,
         /// The Retry-After header: a duration becomes whole seconds, other text is sent as it is.
         retry_after: String = impl Into<String>,
+        /// The Retry-After header, as the date that lies this long after the answer, rounded up to a second.
+        retry_after_date: Span = impl Into<Span>,
         /// The body of the HTTP answer.
         body: String = impl Into<String>,
+        /// The body, read from this file.
+        body_file: PathBuf = impl Into<PathBuf>,
+        /// The body, as bytes in base64.
+        body_base64: String = impl Into<String>,
         /// Headers to set on the HTTP answer.
-        headers: Headers = impl Into<Headers>,
+        headers: HeaderTable = impl Into<HeaderTable>,
+        /// Send the body in two writes, a moment apart. The first has this many bytes.
+        split_at: u64 = u64,
+        /// Send the body in small pieces, this far apart.
+        drip: Span = impl Into<Span>,
+        /// Send the head and this many bytes of the body first, then `do`.
+        after_bytes: u64 = u64,
+        /// Compress the body.
+        compress: Coding = Coding,
+        /// Close the WebSocket with this code. On an upgrade, it opens and is closed at once.
+        close_code: u16 = u16,
         /// Answer the call with this result.
         result: Value = impl Into<Value>,
         /// Answer the call with this JSON text as its result.
@@ -116,6 +164,7 @@ table! {
 }
 
 impl Fault {
+    /// A rule for every event of a kind.
     pub fn on(on: On) -> Self {
         Self {
             on,
@@ -128,33 +177,88 @@ impl Fault {
         Self::on(On::Call).method(method)
     }
 
+    pub(crate) fn pattern(&self) -> RequestPattern {
+        RequestPattern::new(
+            [&self.verb, &self.host, &self.path, &self.request_body].map(Option::as_deref),
+            self.query.as_ref(),
+            self.request_headers.as_ref(),
+        )
+    }
+
+    fn bodies(&self) -> [(&'static str, bool); 3] {
+        [
+            ("body", self.body.is_some()),
+            ("body-file", self.body_file.is_some()),
+            ("body-base64", self.body_base64.is_some()),
+        ]
+    }
+
+    /// The status of the HTTP answer that the fault gives in place of the backend's.
+    pub(crate) fn own_status(&self) -> Option<u16> {
+        let has_body = self.bodies().iter().any(|(_, given)| *given);
+        self.status.or(has_body.then_some(200))
+    }
+
+    /// What the fault does in place of an answer. With `after-bytes`, the answer begins first.
+    pub(crate) fn action_at_once(&self) -> Option<Action> {
+        let implied = self.close_code.map(|_| Action::Close);
+        self.action
+            .or(implied)
+            .filter(|_| self.after_bytes.is_none())
+    }
+
+    fn deliveries(&self) -> [(&'static str, bool); 3] {
+        [
+            ("split-at", self.split_at.is_some()),
+            ("drip", self.drip.is_some()),
+            ("after-bytes", self.after_bytes.is_some()),
+        ]
+    }
+
+    /// Whether it changes how an answer's bytes arrive.
+    pub(crate) fn shapes_delivery(&self) -> bool {
+        self.deliveries().iter().any(|(_, given)| *given)
+    }
+
     fn answers(&self) -> [(&'static str, bool); 6] {
         let http = if self.status.is_some() {
             "status"
         } else {
             "body"
         };
+        let action = if self.action.is_some() {
+            "do"
+        } else {
+            "close-code"
+        };
         [
-            (http, self.status.is_some() || self.body.is_some()),
+            (http, self.own_status().is_some()),
             ("result", self.result.is_some()),
             ("result-json", self.result_json.is_some()),
             ("error", self.error.is_some()),
             ("raw", self.raw.is_some()),
-            ("do", self.action.is_some()),
+            (action, self.action_at_once().is_some()),
         ]
     }
 
     fn refusal(&self) -> Result<(), String> {
         self.check_keys_fit()?;
         at_most_one(&self.answers())?;
+        at_most_one(&self.bodies())?;
+        self.check_delivery()?;
         positive("times", self.times)?;
         positive("every", self.every)?;
         final_status(self.status)?;
         if self.during.is_some_and(|during| during.get().is_zero()) {
             return Err("`during` must be longer than zero".into());
         }
-        if self.retry_after.is_some() && self.status.is_none() {
-            return Err("`retry-after` needs a `status`, such as 429".into());
+        let retries = [
+            ("retry-after", self.retry_after.is_some()),
+            ("retry-after-date", self.retry_after_date.is_some()),
+        ];
+        at_most_one(&retries)?;
+        if let (Some(key), None) = (given(&retries).first(), self.status) {
+            return Err(format!("`{key}` needs a `status`, such as 429"));
         }
         if self.on == On::Connect && self.action == Some(Action::DropReply) {
             return Err(
@@ -164,7 +268,29 @@ impl Fault {
         if self.effect().is_empty() {
             return Err("this fault does nothing; give it a `delay`, an answer or a `do`".into());
         }
-        self.check_method_exists()
+        Ok(())
+    }
+
+    fn check_delivery(&self) -> Result<(), String> {
+        positive("split-at", self.split_at)?;
+        close_code(self.close_code)?;
+        if self.close_code.is_some() && self.action_at_once() != Some(Action::Close) {
+            return Err("`close-code` goes only with do = \"close\", and no `after-bytes`".into());
+        }
+        if self.after_bytes.is_some() && matches!(self.action, None | Some(Action::DropReply)) {
+            return Err("`after-bytes` needs do = \"stall\", \"close\" or \"reset\"".into());
+        }
+        let shaping = [
+            &self.deliveries()[..],
+            &[("compress", self.compress.is_some())],
+        ]
+        .concat();
+        match given(&shaping).first() {
+            Some(key) if self.raw.is_some() || self.action_at_once().is_some() => Err(format!(
+                "`{key}` shapes a body, and this fault sends none; drop it, or drop the `raw` or `do`"
+            )),
+            _ => Ok(()),
+        }
     }
 
     fn check_keys_fit(&self) -> Result<(), String> {
@@ -177,8 +303,13 @@ impl Fault {
             ("path", self.path.is_some()),
             ("status", self.status.is_some()),
             ("retry-after", self.retry_after.is_some()),
-            ("body", self.body.is_some()),
+            ("retry-after-date", self.retry_after_date.is_some()),
+            ("host", self.host.is_some()),
+            ("query", self.query.is_some()),
+            ("request-headers", self.request_headers.is_some()),
+            ("request-body", self.request_body.is_some()),
             ("headers", self.headers.is_some()),
+            ("compress", self.compress.is_some()),
         ];
         let call = [
             ("result", self.result.is_some()),
@@ -189,6 +320,15 @@ impl Fault {
         let groups = [
             (given(&named), &[On::Call, On::Notification][..]),
             (given(&http), &[On::Upgrade, On::Http]),
+            (given(&self.bodies()), &[On::Upgrade, On::Http]),
+            (
+                given(&self.deliveries()),
+                &[On::Connect, On::Upgrade, On::Http],
+            ),
+            (
+                given(&[("close-code", self.close_code.is_some())]),
+                &[On::Upgrade, On::Call, On::Notification],
+            ),
             (given(&call), &[On::Call]),
         ];
         for (keys, fits) in groups {
@@ -203,40 +343,27 @@ impl Fault {
         Ok(())
     }
 
-    /// A delay on a misspelt method would never fire. A rule with an answer may invent a method.
-    fn check_method_exists(&self) -> Result<(), String> {
-        let invents = self.action.is_none() && !given(&self.answers()).is_empty();
-        match &self.method {
-            Some(name)
-                if self.on == On::Call
-                    && !invents
-                    && !name.contains(['*', '?', '{'])
-                    && rpc::find(name).is_none() =>
-            {
-                Err(format!(
-                    "Core has no method {name:?}; correct it, or give the rule a `result` or an `error`"
-                ))
-            }
-            _ => Ok(()),
-        }
-    }
-
     /// What the rule does, in words.
     pub(crate) fn effect(&self) -> String {
         let parts = [
             self.delay.map(|delay| format!("delay {delay}")),
             self.jitter.map(|jitter| format!("jitter {jitter}")),
             self.preface.as_ref().map(|_| "preface".into()),
-            self.status
-                .or(self.body.as_ref().map(|_| 200))
-                .map(|status| format!("status {status}")),
+            self.own_status().map(|status| format!("status {status}")),
             self.headers.as_ref().map(|_| "headers".into()),
             (self.result.is_some() || self.result_json.is_some()).then(|| "result".into()),
             self.error
                 .as_ref()
                 .map(|error| format!("error {}", error.code)),
             self.raw.as_ref().map(|_| "raw".into()),
-            self.action.map(|action| action.to_string()),
+            self.compress.map(|_| "gzip".into()),
+            self.split_at.map(|at| format!("split at byte {at}")),
+            self.drip.map(|gap| format!("drip every {gap}")),
+            self.action.map(|action| match self.after_bytes {
+                Some(count) => format!("{action} after {count} bytes"),
+                None => action.to_string(),
+            }),
+            self.close_code.map(|code| format!("close code {code}")),
         ];
         parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
     }
@@ -245,7 +372,10 @@ impl Fault {
 impl fmt::Display for Fault {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         write!(f, "{} on {}", self.effect(), self.on)?;
-        for narrowing in [&self.method, &self.verb, &self.path].into_iter().flatten() {
+        for narrowing in [&self.method, &self.verb, &self.host, &self.path]
+            .into_iter()
+            .flatten()
+        {
             write!(f, " {narrowing}")?;
         }
         self.after

@@ -12,7 +12,7 @@ pub(crate) trait Checked: Sized {
 }
 
 /// Checks a table while its reader still knows where it is, so that a refusal carries its line.
-pub(super) struct Checker<T>(pub PhantomData<T>);
+pub(crate) struct Checker<T>(pub PhantomData<T>);
 
 impl<'de, T: Checked> de::Visitor<'de> for Checker<T> {
     type Value = T;
@@ -41,6 +41,7 @@ macro_rules! table {
         #[derive(Clone, Debug, Default, PartialEq, serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
         #[serde(remote = "Self", rename_all = "kebab-case", deny_unknown_fields)]
         #[schemars(!remote)]
+        #[non_exhaustive]
         pub struct $name {
             $($(#[$first_meta])* pub $first: $first_type,)?
             $(
@@ -61,7 +62,7 @@ macro_rules! table {
             )*
         }
 
-        impl $crate::script::table::Checked for $name {
+        impl $crate::table::Checked for $name {
             fn unchecked<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
                 Self::deserialize(deserializer)
             }
@@ -79,16 +80,16 @@ macro_rules! table {
 
         impl<'de> serde::Deserialize<'de> for $name {
             fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-                deserializer.deserialize_map($crate::script::table::Checker(std::marker::PhantomData))
+                deserializer.deserialize_map($crate::table::Checker(std::marker::PhantomData))
             }
         }
     };
 }
 
-pub(super) use table;
+pub(crate) use table;
 
 /// The names of the keys that are given.
-pub(super) fn given<'a>(keys: &[(&'a str, bool)]) -> Vec<&'a str> {
+pub(crate) fn given<'a>(keys: &[(&'a str, bool)]) -> Vec<&'a str> {
     keys.iter()
         .filter(|(_, given)| *given)
         .map(|(key, _)| *key)
@@ -96,7 +97,7 @@ pub(super) fn given<'a>(keys: &[(&'a str, bool)]) -> Vec<&'a str> {
 }
 
 /// Refuses more than one of `keys`.
-pub(super) fn at_most_one(keys: &[(&str, bool)]) -> Result<(), String> {
+pub(crate) fn at_most_one(keys: &[(&str, bool)]) -> Result<(), String> {
     match given(keys)[..] {
         [first, second, ..] => Err(format!(
             "`{first}` and `{second}` exclude each other; keep one"
@@ -106,18 +107,28 @@ pub(super) fn at_most_one(keys: &[(&str, bool)]) -> Result<(), String> {
 }
 
 /// Refuses a count of zero, with which a rule could never apply.
-pub(super) fn positive(key: &str, count: Option<u64>) -> Result<(), String> {
+pub(crate) fn positive(key: &str, count: Option<u64>) -> Result<(), String> {
     match count {
         Some(0) => Err(format!("`{key}` must be at least 1")),
         _ => Ok(()),
     }
 }
 
-pub(super) fn final_status(status: Option<u16>) -> Result<(), String> {
+pub(crate) fn final_status(status: Option<u16>) -> Result<(), String> {
     match status {
         Some(status @ (..200 | 600..)) => {
             Err(format!("`status` must be from 200 to 599, not {status}"))
         }
         _ => Ok(()),
+    }
+}
+
+/// Refuses a code that RFC 6455 does not allow in a close frame.
+pub(crate) fn close_code(code: Option<u16>) -> Result<(), String> {
+    match code {
+        None | Some(1000..=1003 | 1007..=1014 | 3000..=4999) => Ok(()),
+        Some(code) => Err(format!(
+            "`close-code` must be 1000 to 1003, 1007 to 1014 or 3000 to 4999, not {code}"
+        )),
     }
 }
