@@ -10,6 +10,8 @@ use clivet_reports::certificate::{self, Artifact};
 use rustix::fs::{Access, access};
 use sha2::{Digest, Sha256};
 
+use crate::process::scratch;
+
 /// What a program needs just to be found and loaded.
 const PASSED: [&str; 9] = [
     "PATH",
@@ -52,6 +54,12 @@ pub fn base_environment(pass_env: &[String]) -> BTreeMap<OsString, OsString> {
         .chain(passed)
         .map(|(name, value)| (name.into(), value))
         .collect()
+}
+
+/// clivet's own environment, less the variables that a scratch folder sets.
+pub fn inherited_environment() -> BTreeMap<OsString, OsString> {
+    let inherited = env::vars_os();
+    inherited.filter(|(name, _)| !scratch::sets(name)).collect()
 }
 
 /// Makes a word that names a file in `folder` absolute, because the program starts elsewhere.

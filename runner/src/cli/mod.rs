@@ -8,6 +8,7 @@ mod demo;
 mod diff;
 mod explain;
 mod explore;
+mod guard;
 mod init;
 mod inputs;
 mod keygen;
@@ -34,7 +35,8 @@ use clivet_reports::visible;
 use clivet_suites::LoadError;
 
 use crate::plan::PlanError;
-use crate::process::Nursery;
+use crate::process::raise_open_file_limit;
+use crate::process::supervisor::Supervision;
 
 /// Judges command-line programs against an output contract and a simulated device.
 #[derive(Parser)]
@@ -145,9 +147,11 @@ impl From<io::Error> for Error {
     }
 }
 
+/// The whole of the `clivet` command, which also starts its own executable again.
 pub fn main() -> ExitCode {
+    let supervision = Supervision::begin();
     let outcome = match Cli::try_parse() {
-        Ok(cli) => dispatch(cli.command),
+        Ok(cli) => dispatch(cli.command, &supervision),
         Err(error) if error.use_stderr() && wants_json() => Err(Error::usage(
             error.render().to_string().trim_start_matches("error: "),
         )),
@@ -160,14 +164,11 @@ pub fn main() -> ExitCode {
     code.into()
 }
 
-fn dispatch(command: Command) -> Result<Exit, Error> {
-    use Command::{Backoff, Certify, Demo, Explore, Run};
-    let runs_many = matches!(
-        command,
-        Backoff(_) | Certify(_) | Demo(_) | Explore(_) | Run(_)
-    );
-    // SAFETY: no thread has been started yet.
-    let _nursery = runs_many.then(|| unsafe { Nursery::start() }).transpose()?;
+fn dispatch(command: Command, supervision: &Supervision) -> Result<Exit, Error> {
+    raise_open_file_limit();
+    if matches!(command, Command::Check(_)) {
+        supervision.warm_up();
+    }
     match command {
         Command::Demo(args) => demo::run(args),
         Command::Run(args) => run::run(args),

@@ -42,6 +42,8 @@ pub struct Stream {
     pub line_feeds: u64,
     /// It was clivet that ended it, so its end proves nothing.
     pub cut_by_us: bool,
+    /// A process that outlived the program still held it open when clivet stopped reading.
+    pub left_open: bool,
     /// When each read came, and the length after it.
     pub arrivals: Vec<(Instant, u64)>,
     pub readings: Vec<(Format, Vec<Arc<Schema>>, Reading)>,
@@ -52,8 +54,17 @@ impl Stream {
         (self.head.len() as u64 == self.length).then_some(&self.head)
     }
 
+    /// The last bytes that were kept.
+    pub fn end(&self) -> &[u8] {
+        if self.tail.is_empty() {
+            &self.head
+        } else {
+            &self.tail
+        }
+    }
+
     pub fn last_byte(&self) -> Option<u8> {
-        self.tail.last().or(self.head.last()).copied()
+        self.end().last().copied()
     }
 
     /// When the byte at `offset` arrived.

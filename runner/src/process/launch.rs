@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use clivet_suites::step::{self, Reader};
 
+use super::guard::Rules;
 use crate::observation::Wants;
 
 #[derive(Clone, Default)]
@@ -15,6 +16,9 @@ pub struct Launch {
     /// With a folder the program is isolated, and `env` is all that it gets. Without, it runs as clivet's caller would run it.
     pub folder: Option<PathBuf>,
     pub env: BTreeMap<OsString, OsString>,
+    /// The scratch folder, which is removed even if clivet is killed.
+    pub scratch: Option<PathBuf>,
+    pub guard: Option<Rules>,
     pub stdin: Input,
     /// For stdin, stdout and stderr.
     pub terminal: [bool; 3],

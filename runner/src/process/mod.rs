@@ -1,20 +1,25 @@
 //! Starts programs, watches them and ends them. Nothing here judges or prints.
 
+mod child;
+mod descendants;
 pub mod gate;
-mod hook;
+pub mod guard;
+mod input;
 pub mod interrupt;
 pub mod launch;
-mod launcher;
+mod named_paths;
 mod pipes;
+mod protocol;
+mod resources;
 pub mod scratch;
 pub mod seats;
 mod spawn;
 pub mod streams;
+pub mod supervisor;
+mod sys;
 pub mod tree;
 mod watch;
-mod wire;
 
-pub use hook::raise_open_file_limit;
-pub use launcher::Nursery;
+pub use resources::{raise_open_file_limit, shortage};
 pub use spawn::without_forks;
 pub use watch::run;

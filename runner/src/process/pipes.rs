@@ -1,8 +1,9 @@
 //! The three standard streams of a child: pipes by default, a terminal on request.
 
-use std::fs::{File, OpenOptions};
+use std::fs::{self, File, OpenOptions};
 use std::io;
 use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::fs::FileTypeExt;
 
 use clivet_suites::step::Reader;
 use rustix::fs::{Mode, OFlags};
@@ -12,9 +13,7 @@ use rustix::termios::{self, LocalModes, OptionalActions, OutputModes, Winsize};
 
 use super::launch::{Input, Launch};
 use super::spawn::without_forks;
-
-/// A terminal's way to say that input has ended.
-pub const END_OF_INPUT: u8 = 4;
+use super::sys;
 
 pub struct Pipes {
     pub child: [OwnedFd; 3],
@@ -27,10 +26,7 @@ impl Pipes {
         let [stdin_on_terminal, stdout_on_terminal, stderr_on_terminal] = launch.terminal;
         let (our_stdout, stdout) = match launch.reader {
             _ if stdout_on_terminal => terminal()?,
-            Reader::Full => (
-                None,
-                OpenOptions::new().write(true).open("/dev/full")?.into(),
-            ),
+            Reader::Full => (None, full_device()?),
             Reader::File => {
                 let file = tempfile::NamedTempFile::new()?;
                 (Some(file.reopen()?.into()), file.into_file().into())
@@ -42,7 +38,7 @@ impl Pipes {
             Reader::Prompt | Reader::Stalled | Reader::FirstLine => output_pipe()?,
         };
         if let (Reader::Stalled, Some(pipe)) = (launch.reader, &our_stdout) {
-            resize(pipe, 4096);
+            sys::resize_pipe(pipe, 4096);
         }
         let (our_stdin, stdin) = match (&launch.stdin, &our_stdout) {
             (_, Some(shared)) if stdin_on_terminal && stdout_on_terminal => {
@@ -72,10 +68,13 @@ impl Pipes {
     }
 }
 
-/// Only Linux can; elsewhere the pipe keeps its size.
-fn resize(_pipe: &OwnedFd, _bytes: usize) {
-    #[cfg(target_os = "linux")]
-    rustix::pipe::fcntl_setpipe_size(_pipe, _bytes).ok();
+fn full_device() -> io::Result<OwnedFd> {
+    const PATH: &str = "/dev/full";
+    if !fs::metadata(PATH).is_ok_and(|found| found.file_type().is_char_device()) {
+        let why = format!("this system has no {PATH}");
+        return Err(io::Error::new(io::ErrorKind::Unsupported, why));
+    }
+    Ok(OpenOptions::new().write(true).open(PATH)?.into())
 }
 
 fn output_pipe() -> io::Result<(Option<OwnedFd>, OwnedFd)> {

@@ -1,18 +1,21 @@
-//! Has a launcher start a program, and hears of its end.
+//! Runs one program through assert_cmd. That cannot stream, bound its capture or end a tree, so a hook
+//! starts a session, reports the pid and points stdio at descriptors that clivet reads itself.
 
-use std::io;
-use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
 use std::os::unix::net::UnixStream;
-use std::process::ExitStatus;
+use std::os::unix::process::CommandExt;
+use std::panic::{self, AssertUnwindSafe};
+use std::process::{Command, ExitStatus};
 use std::sync::{PoisonError, RwLock};
+use std::{io, mem, ptr, thread};
 
-use rustix::process::{Pid, Signal};
+use rustix::io::Errno;
+use rustix::process::{self, Pid, Resource, Rlimit};
 
-use super::launch::Launch;
-use super::wire::{self, Job, News};
-use super::{launcher, tree};
+use super::protocol::{Event, Job};
+use super::sys;
 
-/// Held shared while a launcher forks. If that is a thread of ours, the fork copies every open descriptor.
+/// Held shared during a fork, which copies every open descriptor.
 static FORKING: RwLock<()> = RwLock::new(());
 
 /// For a descriptor that no child may inherit even briefly: a script that is still open for writing cannot be executed.
@@ -21,68 +24,102 @@ pub fn without_forks<T>(work: impl FnOnce() -> T) -> T {
     work()
 }
 
-pub struct Child {
-    /// Also the id of its session and its process group.
-    pub pid: Pid,
-    launcher: UnixStream,
-    unless_ended: Doomed,
+pub(super) fn forking<T>(fork: impl FnOnce() -> T) -> T {
+    let _shared = FORKING.read().unwrap_or_else(PoisonError::into_inner);
+    fork()
 }
 
-/// A process group that is killed when this is dropped.
-struct Doomed(Pid);
+/// Runs a job on a thread of its own, which the job's guard then binds. Each listener hears its events.
+pub(super) fn start(job: Job, stdio: [OwnedFd; 3], listeners: Vec<UnixStream>) -> io::Result<()> {
+    let work = move || {
+        let ended = run(job, stdio, &listeners);
+        let event = ended.map_or_else(|error| Event::failure(&error), Event::Ended);
+        for listener in &listeners {
+            event.tell(listener.as_fd()).ok();
+        }
+    };
+    thread::Builder::new().spawn(work).map(drop)
+}
 
-impl Drop for Doomed {
-    fn drop(&mut self) {
-        tree::signal_group(self.0, Signal::KILL);
+fn run(job: Job, stdio: [OwnedFd; 3], listeners: &[UnixStream]) -> io::Result<ExitStatus> {
+    let (program, arguments) = job.argv.split_first().ok_or(io::ErrorKind::NotFound)?;
+    let mut command = Command::new(program);
+    command.args(arguments);
+    if let Some(folder) = &job.folder {
+        command.current_dir(folder).env_clear();
+    }
+    command.envs(job.env);
+    if let Some(rules) = &job.guard {
+        sys::confine(&rules.writable, &rules.ports, stdio[1].as_fd())?;
+    }
+    let hook = Hook {
+        stdio: stdio.each_ref().map(AsRawFd::as_raw_fd),
+        listeners: listeners.iter().map(AsRawFd::as_raw_fd).collect(),
+        join_group: job.join_group.and_then(Pid::from_raw),
+        terminal: job.terminal,
+        isolated: job.folder.is_some(),
+        open_files: job.open_files.map(|limit| Rlimit {
+            current: Some(limit),
+            ..process::getrlimit(Resource::Nofile)
+        }),
+    };
+    // SAFETY: the hook makes only async-signal-safe system calls, on descriptors that outlive the command.
+    unsafe { command.pre_exec(move || hook.run()) };
+    let mut command = assert_cmd::Command::from_std(command);
+    // It panics when it cannot start its threads.
+    let ran = panic::catch_unwind(AssertUnwindSafe(|| command.output()));
+    Ok(ran.or(Err(Errno::AGAIN))??.status)
+}
+
+struct Hook {
+    stdio: [RawFd; 3],
+    listeners: Vec<RawFd>,
+    join_group: Option<Pid>,
+    terminal: Option<usize>,
+    isolated: bool,
+    open_files: Option<Rlimit>,
+}
+
+impl Hook {
+    /// Runs between fork and exec, so it must not allocate or lock.
+    fn run(&self) -> io::Result<()> {
+        // SAFETY: the parent holds each of the hook's descriptors open until the program has ended.
+        let borrow = |descriptor| unsafe { BorrowedFd::borrow_raw(descriptor) };
+        match self.join_group {
+            Some(group) => process::setpgid(None, Some(group))?,
+            None => drop(process::setsid()?),
+        }
+        sys::die_with_parent();
+        let [stdin, stdout, stderr] = self.stdio.map(borrow);
+        rustix::stdio::dup2_stdin(stdin)?;
+        rustix::stdio::dup2_stdout(stdout)?;
+        rustix::stdio::dup2_stderr(stderr)?;
+        if let Some(stream) = self.terminal {
+            process::ioctl_tiocsctty(borrow(self.stdio[stream]))?;
+        }
+        reset_signals();
+        if self.isolated {
+            sys::close_other_files_on_exec();
+        }
+        for &listener in &self.listeners {
+            Event::Started(process::getpid()).tell(borrow(listener))?;
+        }
+        self.open_files.map_or(Ok(()), |limit| {
+            Ok(process::setrlimit(Resource::Nofile, limit)?)
+        })
     }
 }
 
-impl Child {
-    pub fn spawn(launch: &Launch, stdio: [OwnedFd; 3]) -> io::Result<Self> {
-        let job = serde_json::to_vec(&Job {
-            argv: launch.argv.clone(),
-            folder: launch.folder.clone().map(Into::into),
-            env: launch.env.clone().into_iter().collect(),
-            terminal: launch.terminal.iter().position(|&on| on),
-        })?;
-        let launcher = launcher::hire()?;
-        let _forking = FORKING.read().unwrap_or_else(PoisonError::into_inner);
-        match wire::send(&launcher, &job, &stdio.each_ref().map(AsFd::as_fd)) {
-            // A launcher that could not be forked has left the reason.
-            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
-            sent => sent?,
+/// Ignored and blocked signals survive exec, as under nohup.
+fn reset_signals() {
+    const SIGNALS: i32 = 32;
+    // SAFETY: the default actions run no code of ours, and the set is a local.
+    unsafe {
+        for signal in 1..SIGNALS {
+            libc::signal(signal, libc::SIG_DFL);
         }
-        match News::hear(&launcher)? {
-            News::Started(pid) => Ok(Self {
-                pid,
-                launcher,
-                unless_ended: Doomed(pid),
-            }),
-            other => Err(failure(other)),
-        }
-    }
-
-    /// Becomes readable when the process has ended.
-    pub fn ended(&self) -> BorrowedFd<'_> {
-        self.launcher.as_fd()
-    }
-
-    /// Fails when the program could not be executed.
-    pub fn wait(self) -> io::Result<ExitStatus> {
-        match News::hear(&self.launcher)? {
-            News::Ended(status) => {
-                std::mem::forget(self.unless_ended);
-                launcher::release(self.launcher);
-                Ok(status)
-            }
-            other => Err(failure(other)),
-        }
-    }
-}
-
-fn failure(news: News) -> io::Error {
-    match news {
-        News::Failed(errno) => errno.into(),
-        _ => io::Error::other("it ended before it began"),
+        let mut none = mem::zeroed();
+        libc::sigemptyset(&mut none);
+        libc::sigprocmask(libc::SIG_SETMASK, &none, ptr::null_mut());
     }
 }

@@ -1,27 +1,32 @@
 //! Runs one process to its end: feeds stdin and drains both outputs together, under one deadline.
 
-use super::interrupt;
-use super::launch::{Input, Launch, Watcher};
-use super::pipes::{END_OF_INPUT, Pipes};
-use super::spawn::Child;
-use super::streams::Capture;
-use super::tree::{self, GRACE, Remains};
-use crate::observation::{Cause, Ending, Run};
-use clivet_suites::step::{self, Reader, SignalName};
-use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use rustix::io::Errno;
-use rustix::process::{Signal, kill_process};
-use std::io;
 use std::mem::MaybeUninit;
 use std::os::fd::{AsFd, OwnedFd};
 use std::os::unix::process::ExitStatusExt;
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{io, thread};
+
+use clivet_suites::step::{self, Reader, SignalName};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use rustix::io::Errno;
+use rustix::process::{Signal, kill_process, kill_process_group};
+
+use super::child::Child;
+use super::descendants::{GRACE, has_members};
+use super::input::Feeder;
+use super::launch::{Launch, Watcher};
+use super::pipes::Pipes;
+use super::streams::Capture;
+use super::tree::Remains;
+use super::{interrupt, resources, sys};
+use crate::observation::{Cause, Ending, Run};
 
 /// How often a waiting step looks at the clock and for Ctrl-C.
 const TICK: Duration = Duration::from_millis(50);
 /// A process that is still busy after this long is not starting up, and must not hold other cases up.
 const LONGEST_START_UP: Duration = Duration::from_secs(4);
+/// Where the system cannot say whether a process is busy, it is taken to be for this long.
+const USUAL_START_UP: Duration = Duration::from_millis(250);
 const STALL: Duration = Duration::from_millis(500);
 /// After the exit, a descendant may hold the pipes. They are read until they have been quiet this long.
 const LINGER: Duration = Duration::from_millis(700);
@@ -48,11 +53,7 @@ struct Watched<'a> {
     suspended: Duration,
     exited: Option<Instant>,
     last_output: Instant,
-    stdin: Option<OwnedFd>,
-    unwritten: Vec<u8>,
-    /// Text for a terminal that no prompt has asked for yet.
-    untyped: Vec<u8>,
-    last_typed: Instant,
+    stdin: Feeder,
     outputs: [(Option<OwnedFd>, Capture); 2],
     /// A stalled reader leaves stdout alone until then.
     stalled_until: Option<Instant>,
@@ -66,15 +67,6 @@ impl<'a> Watched<'a> {
     fn new(launch: &'a Launch, child: Child, ours: [Option<OwnedFd>; 3], started: Instant) -> Self {
         let [stdin, stdout, stderr] = ours;
         let [for_stdout, for_stderr] = launch.wants.clone().map(Capture::new);
-        let (mut unwritten, stay_open) = match &launch.stdin {
-            Input::Text { bytes, stay_open } => (bytes.clone(), *stay_open),
-            Input::Empty | Input::Inherited => (Vec::new(), false),
-        };
-        let is_typed = launch.terminal[0] && !unwritten.is_empty();
-        if launch.terminal[0] && !stay_open {
-            unwritten.extend([END_OF_INPUT; 2]);
-        }
-        let untyped = unwritten.split_off(if is_typed { 0 } else { unwritten.len() });
         Self {
             launch,
             child,
@@ -82,10 +74,7 @@ impl<'a> Watched<'a> {
             suspended: Duration::ZERO,
             exited: None,
             last_output: started,
-            stdin,
-            unwritten,
-            untyped,
-            last_typed: started,
+            stdin: Feeder::new(launch, stdin, started),
             outputs: [(stdout, for_stdout), (stderr, for_stderr)],
             stalled_until: None,
             started_up: false,
@@ -99,14 +88,16 @@ impl<'a> Watched<'a> {
     fn follow(&mut self, watcher: &mut dyn Watcher) -> io::Result<()> {
         let mut buffer = Box::new_uninit_slice(READ_SIZE);
         loop {
-            self.write_input();
+            self.stdin.write();
             let due = self.next_look.max(Instant::now());
-            let [exited, ready @ ..] = self.wait_for_news()?;
+            let [exited, ready @ ..] = self.wait_for_activity()?;
             let late = due.elapsed();
             if late > SUSPENDED {
                 self.suspended += late;
             }
             if exited {
+                // Ctrl-C also reaches a program that shares our terminal, and may be what ended it.
+                self.heed_interrupt(Instant::now());
                 self.exited = Some(Instant::now());
             }
             for stream in (0..2).filter(|&stream| ready[stream]) {
@@ -129,10 +120,15 @@ impl<'a> Watched<'a> {
         let Some(exited) = self.exited else {
             return false;
         };
+        let (stdout_pipe, stdout) = &self.outputs[0];
         let (longest, quiet) = match self.ended_by_us {
             Some(_) => (TICK, TICK / 10),
-            // A launcher may exit and leave the answer to its child.
-            None if self.outputs[0].1.awaits_json() => (LONGEST_LINGER, LONGEST_LINGER),
+            // A wrapper may exit and leave the answer to its child.
+            None if stdout.awaits_json() => (LONGEST_LINGER, LONGEST_LINGER),
+            // The caller's own reader would wait for the end of stdout, and get what comes late.
+            None if stdout_pipe.is_some() && self.launch.folder.is_none() => {
+                (LONGEST_LINGER, LONGEST_LINGER)
+            }
             None => (LONGEST_LINGER, LINGER),
         };
         self.outputs.iter().all(|(pipe, _)| pipe.is_none())
@@ -141,7 +137,7 @@ impl<'a> Watched<'a> {
     }
 
     /// Whether the process has ended, and whether stdout and stderr can be read.
-    fn wait_for_news(&self) -> io::Result<[bool; 3]> {
+    fn wait_for_activity(&self) -> io::Result<[bool; 3]> {
         let now = Instant::now();
         let stalled = self.exited.is_none()
             && (self.launch.reader == Reader::File
@@ -160,12 +156,8 @@ impl<'a> Watched<'a> {
             .flatten()
             .map(|fd| PollFd::new(fd, PollFlags::IN))
             .collect();
-        polled.extend(
-            self.stdin
-                .iter()
-                .filter(|_| !self.unwritten.is_empty())
-                .map(|fd| PollFd::new(fd, PollFlags::OUT)),
-        );
+        let stdin = self.stdin.pending();
+        polled.extend(stdin.map(|fd| PollFd::new(fd, PollFlags::OUT)));
         let patience = Timespec::try_from(self.next_look.saturating_duration_since(now))
             .map_err(io::Error::other)?;
         match poll(&mut polled, Some(&patience)) {
@@ -174,41 +166,6 @@ impl<'a> Watched<'a> {
         }
         let mut ready = polled.iter().map(|fd| !fd.revents().is_empty());
         Ok(sources.map(|source| source.is_some() && ready.next() == Some(true)))
-    }
-
-    fn write_input(&mut self) {
-        let Some(stdin) = &self.stdin else { return };
-        if !self.unwritten.is_empty() {
-            match rustix::io::write(stdin, &self.unwritten) {
-                Ok(written) => drop(self.unwritten.drain(..written)),
-                Err(Errno::AGAIN | Errno::INTR) => {}
-                // A program need not read its input.
-                Err(_) => self.unwritten.clear(),
-            }
-        }
-        // Closing a terminal would hang the program up.
-        let stay_open = self.launch.terminal[0]
-            || matches!(
-                self.launch.stdin,
-                Input::Text {
-                    stay_open: true,
-                    ..
-                }
-            );
-        if self.unwritten.is_empty() && !stay_open {
-            self.stdin = None;
-        }
-    }
-
-    /// A password prompt throws away what was typed ahead, so each line waits for one, or for a silence.
-    fn type_line(&mut self, now: Instant) {
-        const SILENCE: Duration = Duration::from_secs(1);
-        let asked = self.last_output > self.last_typed || now > self.last_typed + SILENCE;
-        if !self.untyped.is_empty() && asked && !tree::is_busy(self.child.pid) {
-            let line = memchr::memchr(b'\n', &self.untyped).map_or(self.untyped.len(), |at| at + 1);
-            self.unwritten.extend(self.untyped.drain(..line));
-            self.last_typed = now;
-        }
     }
 
     fn read_output(&mut self, stream: usize, buffer: &mut [MaybeUninit<u8>]) {
@@ -237,59 +194,59 @@ impl<'a> Watched<'a> {
         }
     }
 
+    fn is_busy(&self) -> bool {
+        sys::is_busy(self.child.pid).unwrap_or_else(|| self.started.elapsed() < USUAL_START_UP)
+    }
+
     fn look(&mut self, watcher: &mut dyn Watcher, now: Instant) {
         let age = now - self.started;
-        if !self.started_up
-            && (age > LONGEST_START_UP || self.exited.is_some() || !tree::is_busy(self.child.pid))
+        if !self.started_up && (age > LONGEST_START_UP || self.exited.is_some() || !self.is_busy())
         {
             self.started_up = true;
             watcher.waiting();
         }
-        self.next_look = now
-            + if self.started_up {
-                TICK
-            } else {
-                (age / 4).min(TICK / 8)
-            };
         if self.started_up {
-            // A program may be waiting for a daemon to vanish, which it does only once collected.
-            tree::living_orphans();
-            self.type_line(now);
-        }
-        if let Some(deadline) = self
-            .launch
-            .timeout
-            .and_then(|limit| (self.started + self.suspended).checked_add(limit))
-        {
-            if now < deadline {
-                self.next_look = self.next_look.min(deadline);
-            } else if self.exited.is_none() {
-                self.end(
-                    if self.launch.endless {
-                        Cause::Dismissed
-                    } else {
-                        Cause::Timeout
-                    },
-                    now,
-                );
+            self.next_look = now + TICK;
+            self.child.resume_supervisor();
+            resources::observe();
+            if self.stdin.is_prompted(self.last_output, now) && !self.is_busy() {
+                self.stdin.type_line(now);
             }
+        } else {
+            self.next_look = now + (age / 4).min(TICK / 8);
         }
-        if interrupt::received().is_some() && !(self.launch.survives_interrupt && age < GRACE * 4) {
-            self.end(Cause::Interrupt, now);
-        } else if watcher.dismiss() && self.exited.is_none() {
+        self.heed_deadline(now);
+        self.heed_interrupt(now);
+        if watcher.dismiss() && self.exited.is_none() {
             self.end(Cause::Dismissed, now);
         }
         match (self.ended_by_us, self.launch.signal) {
             _ if self.exited.is_some() => {}
-            (Some((_, since)), _) if now > since + GRACE => {
-                tree::signal_group(self.child.pid, Signal::KILL);
-            }
+            (Some((_, since)), _) if now > since + GRACE => self.child.kill(),
             (None, Some(signal))
                 if self.started_up && self.signalled.is_none() && age >= signal.after.get() =>
             {
                 self.send(signal)
             }
             _ => {}
+        }
+    }
+
+    fn heed_deadline(&mut self, now: Instant) {
+        let from = self.started + self.suspended;
+        match self.launch.timeout.and_then(|it| from.checked_add(it)) {
+            Some(deadline) if now < deadline => self.next_look = self.next_look.min(deadline),
+            Some(_) if self.exited.is_some() => {}
+            Some(_) if self.launch.endless => self.end(Cause::Dismissed, now),
+            Some(_) => self.end(Cause::Timeout, now),
+            None => {}
+        }
+    }
+
+    fn heed_interrupt(&mut self, now: Instant) {
+        let spared = self.launch.survives_interrupt && now - self.started < GRACE * 4;
+        if interrupt::received().is_some() && !spared {
+            self.end(Cause::Interrupt, now);
         }
     }
 
@@ -301,7 +258,7 @@ impl<'a> Watched<'a> {
         };
         self.signalled = Some(Instant::now());
         if signal.group {
-            tree::signal_group(self.child.pid, number);
+            kill_process_group(self.child.pid, number).ok();
         } else {
             kill_process(self.child.pid, number).ok();
         }
@@ -314,11 +271,11 @@ impl<'a> Watched<'a> {
             self.outputs
                 .iter_mut()
                 .for_each(|(_, capture)| capture.close());
-            tree::signal_group(self.child.pid, Signal::TERM);
+            self.child.terminate();
         }
     }
 
-    fn finish(self) -> io::Result<(Run, Remains)> {
+    fn finish(mut self) -> io::Result<(Run, Remains)> {
         let group = self.child.pid;
         let status = self.child.wait()?;
         let ending = match (self.ended_by_us, status.code()) {
@@ -331,14 +288,16 @@ impl<'a> Watched<'a> {
             .map(|(_, at)| at)
             .or(self.exited)
             .unwrap_or_else(Instant::now);
-        while self.signalled.is_some() && ended.elapsed() < GRACE && tree::has_members(group) {
+        while self.signalled.is_some() && ended.elapsed() < GRACE && has_members(group) {
             thread::sleep(TICK / 5);
         }
-        let leftovers = tree::has_members(group);
+        let leftovers = has_members(group);
         let [(stdout_pipe, stdout), (stderr_pipe, stderr)] = self.outputs;
+        let left_open =
+            [&stdout_pipe, &stderr_pipe].map(|it| it.is_some() && self.ended_by_us.is_none());
         let pipes: Vec<OwnedFd> = stdout_pipe.into_iter().chain(stderr_pipe).collect();
         let cut = self.ended_by_us.is_some() || self.signalled.is_some();
-        let run = Run {
+        let mut run = Run {
             argv: self
                 .launch
                 .argv
@@ -352,14 +311,9 @@ impl<'a> Watched<'a> {
             stderr: stderr.finish(cut),
             signalled: self.signalled,
             leftovers,
-            pipes_held: !pipes.is_empty() && self.ended_by_us.is_none(),
+            pipes_held: left_open.contains(&true),
         };
-        Ok((
-            run,
-            Remains {
-                group: leftovers.then_some(group),
-                pipes,
-            },
-        ))
+        [run.stdout.left_open, run.stderr.left_open] = left_open;
+        Ok((run, self.child.into_remains(leftovers, pipes)))
     }
 }

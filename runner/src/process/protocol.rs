@@ -1,27 +1,25 @@
-//! What clivet and a launcher say to each other over their socket.
+//! What clivet and a supervisor say to each other over their socket.
 
 use std::ffi::OsString;
 use std::io::{self, IoSlice, IoSliceMut, Read, Write};
 use std::mem::MaybeUninit;
-use std::os::fd::{BorrowedFd, OwnedFd};
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 
 use rustix::io::{Errno, retry_on_intr};
 use rustix::net::{
-    RecvAncillaryBuffer, RecvAncillaryMessage, RecvFlags, SendAncillaryBuffer,
-    SendAncillaryMessage, SendFlags, recvmsg, sendmsg,
+    RecvAncillaryBuffer, RecvAncillaryMessage, SendAncillaryBuffer, SendAncillaryMessage,
+    SendFlags, recvmsg, sendmsg,
 };
 use rustix::process::Pid;
 use serde::{Deserialize, Serialize};
 
-const MOST_DESCRIPTORS: usize = rustix::cmsg_space!(ScmRights(3));
+use super::guard::Rules;
+use super::sys;
 
-#[cfg(not(target_vendor = "apple"))]
-const CLOSE_ON_EXEC: RecvFlags = RecvFlags::CMSG_CLOEXEC;
-#[cfg(target_vendor = "apple")]
-const CLOSE_ON_EXEC: RecvFlags = RecvFlags::empty();
+const MOST_DESCRIPTORS: usize = rustix::cmsg_space!(ScmRights(3));
 
 /// A program to run.
 #[derive(Serialize, Deserialize)]
@@ -32,26 +30,35 @@ pub struct Job {
     pub env: Vec<(OsString, OsString)>,
     /// The stream whose terminal becomes the controlling one.
     pub terminal: Option<usize>,
+    /// A process group to run in, in place of a session of its own.
+    pub join_group: Option<i32>,
+    /// The limit on open files, where clivet has raised its own.
+    pub open_files: Option<u64>,
+    pub guard: Option<Rules>,
+    /// To remove, should clivet be killed.
+    pub scratch: Option<OsString>,
 }
 
-/// Sends bytes, and copies of open descriptors with them.
-pub fn send(mut socket: &UnixStream, bytes: &[u8], descriptors: &[BorrowedFd]) -> io::Result<()> {
+/// Sends a job, with copies of its program's streams.
+pub fn send(mut socket: &UnixStream, job: &Job, stdio: &[OwnedFd; 3]) -> io::Result<()> {
+    let (bytes, descriptors) = (serde_json::to_vec(job)?, stdio.each_ref().map(AsFd::as_fd));
     let mut space = [MaybeUninit::uninit(); MOST_DESCRIPTORS];
     let mut attached = SendAncillaryBuffer::new(&mut space);
-    attached.push(SendAncillaryMessage::ScmRights(descriptors));
-    let message = [&bytes.len().to_ne_bytes(), bytes].concat();
+    attached.push(SendAncillaryMessage::ScmRights(&descriptors));
+    let message = [&bytes.len().to_ne_bytes(), &bytes[..]].concat();
     let whole = [IoSlice::new(&message)];
     let sent = retry_on_intr(|| sendmsg(socket, &whole, &mut attached, SendFlags::empty()))?;
     socket.write_all(&message[sent..])
 }
 
 /// Fails once the other side has gone.
-pub fn receive<const N: usize>(mut socket: &UnixStream) -> io::Result<(Vec<u8>, [OwnedFd; N])> {
+pub fn receive(mut socket: &UnixStream) -> io::Result<(Job, [OwnedFd; 3])> {
     let mut space = [MaybeUninit::uninit(); MOST_DESCRIPTORS];
     let mut attached = RecvAncillaryBuffer::new(&mut space);
     let mut length = [0; size_of::<usize>()];
     let mut into = [IoSliceMut::new(&mut length)];
-    let read = retry_on_intr(|| recvmsg(socket, &mut into, &mut attached, CLOSE_ON_EXEC))?.bytes;
+    let flags = sys::RECEIVE_CLOSED_ON_EXEC;
+    let read = retry_on_intr(|| recvmsg(socket, &mut into, &mut attached, flags))?.bytes;
     socket.read_exact(&mut length[read..])?;
     let mut bytes = vec![0; usize::from_ne_bytes(length)];
     socket.read_exact(&mut bytes)?;
@@ -59,23 +66,24 @@ pub fn receive<const N: usize>(mut socket: &UnixStream) -> io::Result<(Vec<u8>, 
         Some(RecvAncillaryMessage::ScmRights(descriptors)) => descriptors.collect(),
         _ => Vec::new(),
     };
-    #[cfg(target_vendor = "apple")]
+    // Not every system can do this while it receives.
     for descriptor in &descriptors {
         rustix::io::fcntl_setfd(descriptor, rustix::io::FdFlags::CLOEXEC)?;
     }
     // The kernel drops those that there is no room for.
-    Ok((bytes, descriptors.try_into().or(Err(Errno::MFILE))?))
+    let stdio = descriptors.try_into().or(Err(Errno::MFILE))?;
+    Ok((serde_json::from_slice(&bytes)?, stdio))
 }
 
-/// What a launcher tells of its job: `Started`, unless it fails sooner, and then one of the others.
+/// What becomes of a job: `Started`, unless it fails sooner, and then one of the others.
 #[derive(Clone, Copy)]
-pub enum News {
+pub enum Event {
     Started(Pid),
     Ended(ExitStatus),
     Failed(Errno),
 }
 
-impl News {
+impl Event {
     pub fn failure(error: &io::Error) -> Self {
         Self::Failed(Errno::from_io_error(error).unwrap_or(Errno::INVAL))
     }
