@@ -10,6 +10,7 @@
 //! # Ok::<(), clivet_simulator::Error>(())
 //! ```
 
+pub mod credentials;
 mod crypto;
 mod device;
 mod faults;
@@ -19,6 +20,7 @@ mod journal;
 mod json;
 mod library;
 mod message;
+mod recording;
 mod rpc;
 mod script;
 mod simulator;
@@ -33,6 +35,7 @@ pub use hyper::{HeaderMap, header};
 pub use journal::{Entry, Event, Exchange, Layer};
 pub use json::Json;
 pub use message::{Headers, Message, Request, Response, Side};
+pub use recording::{Recorded, Recording, RecordingError};
 pub use script::{Emit, Library, Lifecycle, Media, Profile, Role, Route, Script};
 pub use simulator::{Direction, Error, Reserved, Simulator};
 pub use span::{Launch, Skew, Span};

@@ -4,7 +4,10 @@ mod device;
 mod emit;
 mod route;
 
-use std::path::{Path, PathBuf};
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,6 +19,7 @@ pub use self::{
 };
 use crate::{
     faults::Fault,
+    recording::Recording,
     table::{self, Checked},
 };
 
@@ -167,6 +171,8 @@ script! {
     unwritten {
         /// Relay each request to the real host that it names, through the user's own proxy if one is set.
         passthrough: bool,
+        /// Answer from a recording that is already in memory, in place of `replay`.
+        recording: Arc<Recording>,
     }
     lists {
         /// Rules that make the simulator misbehave. The first that applies decides.
