@@ -1,5 +1,6 @@
 //! The report of a clivet run, and all that is made from one.
 
+mod audit;
 pub mod certificate;
 pub mod diff;
 mod file;

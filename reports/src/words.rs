@@ -1,10 +1,12 @@
 //! How values are put into words, the same way in every format.
 
-use std::borrow::Borrow;
+use std::borrow::{Borrow, Cow};
 use std::fmt::{self, Display};
 
+use crate::text::is_dangerous;
 use crate::{
-    Backoff, CaseStatus, ClauseStatus, Finding, KnownReport, Lane, Level, Severity, Shape, Verdict,
+    Backoff, CaseStatus, ClauseStatus, Finding, KnownReport, Lane, Level, Mark, Severity, Shape,
+    Verdict, visible,
 };
 
 macro_rules! spelled {
@@ -33,6 +35,7 @@ spelled! {
         Process => "process", Stdout => "stdout", Stderr => "stderr", Device => "device",
         Screen => "screen"
     }
+    Mark { Fault => "fault", Offence => "offence" }
     Shape {
         None => "none", Immediate => "immediate", Constant => "constant", Linear => "linear",
         Exponential => "exponential", Undetermined => "undetermined"
@@ -68,6 +71,20 @@ impl Finding {
         match self.known {
             Some(_) => "known".to_owned(),
             None => self.severity.to_string(),
+        }
+    }
+
+    /// `error[exit-code]`
+    pub(crate) fn title(&self) -> String {
+        format!("{}[{}]", self.label(), self.rule)
+    }
+
+    /// The status of a case that has this finding alone.
+    pub(crate) fn status(&self) -> CaseStatus {
+        match self.severity {
+            _ if self.known.is_some() => CaseStatus::Known,
+            Severity::Error => CaseStatus::Fail,
+            Severity::Warning => CaseStatus::Warn,
         }
     }
 }
@@ -121,9 +138,37 @@ pub(crate) fn code_spans(text: &str) -> impl Iterator<Item = (&str, bool)> {
     parts.zip([false, true].into_iter().cycle())
 }
 
-/// A command as a shell would take it.
+/// A command as one line that a shell would run.
+///
+/// A word with a line break or a control character is quoted as `$'…'`, so that the line still
+/// means the same once it is shown.
+///
+/// ```
+/// let line = clivet_reports::shell_line(&["python3", "-c", "import os\nprint('a b')"]);
+/// assert_eq!(line, r"python3 -c $'import os\nprint(\'a b\')'");
+/// ```
 pub fn shell_line(words: &[impl AsRef<str>]) -> String {
-    let words = words.iter().map(AsRef::as_ref);
-    let quoter = shlex::Quoter::new().allow_nul(true);
-    quoter.join(words).unwrap_or_default()
+    let quoted = words.iter().map(|word| shell_word(word.as_ref()));
+    quoted.collect::<Vec<_>>().join(" ")
+}
+
+fn shell_word(word: &str) -> Cow<'_, str> {
+    match shlex::try_quote(word) {
+        Ok(quoted) if visible(word) == word => return quoted,
+        _ => {}
+    }
+    let mut quoted = String::from("$'");
+    for character in word.chars() {
+        match character {
+            '\n' | '\r' | '\t' | '\\' | '\'' => quoted.extend(character.escape_default()),
+            // Octal, as shells disagree on where a hexadecimal escape ends.
+            _ if is_dangerous(character) || (character == '#' && quoted.ends_with('#')) => {
+                let mut bytes = [0; 4];
+                let bytes = character.encode_utf8(&mut bytes).bytes();
+                quoted.extend(bytes.map(|byte| format!("\\{byte:03o}")));
+            }
+            _ => quoted.push(character),
+        }
+    }
+    Cow::Owned(quoted + "'")
 }

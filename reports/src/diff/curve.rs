@@ -7,12 +7,53 @@ use crate::{Backoff, Shape};
 const STANDARD_ERRORS: f64 = 3.5;
 const SHARE: f64 = 0.2;
 const LOAD_MS: f64 = 40.0;
+/// A client has jitter when most gaps vary by this share, and the longest by this much.
+const JITTER: f64 = 0.05;
+const JITTER_MS: f64 = 20.0;
+/// It has lost that when its gaps vary this many times less.
+const JITTER_LOST: f64 = 4.0;
 
 pub(super) fn compare(subject: &str, old: &Backoff, new: &Backoff) -> Option<Sighting> {
     let changed =
         shape_changed(old.shape, new.shape) || gaps_moved(old, new) || bound_moved(old, new);
-    let message = || format!("the retry curve went from ({old}) to ({new})");
-    changed.then(|| ("backoff-changed", subject.to_owned(), message()))
+    let what = match changed {
+        true => "went",
+        false if lost_jitter(old, new) => "lost its jitter: it went",
+        false => return None,
+    };
+    let message = format!("the retry curve {what} from ({old}) to ({new})");
+    Some(("backoff-changed", subject.to_owned(), message))
+}
+
+/// Clients without jitter all come back at once. Load also spreads gaps, but not in step with their length.
+fn lost_jitter(old: &Backoff, new: &Backoff) -> bool {
+    let (before, after) = (spreads(old), spreads(new));
+    let longest = before.iter().max_by(|a, b| a.0.total_cmp(&b.0));
+    let (Some(&(mean, deviation)), Some(was), Some(is)) =
+        (longest, median_share(&before), median_share(&after))
+    else {
+        return false;
+    };
+    deviation >= JITTER_MS.max(JITTER * mean) && was >= JITTER && is * JITTER_LOST < was
+}
+
+/// The mean and the standard deviation of each gap that three trials measured.
+fn spreads(backoff: &Backoff) -> Vec<(f64, f64)> {
+    let spread = |(position, mean): (usize, &f64)| {
+        let trials = backoff.trials_ms.iter().filter(|t| t.len() > position);
+        let count = trials.count() as f64;
+        let deviation = (squared_error(backoff, position) * count).sqrt();
+        (count >= 3.0).then_some((*mean, deviation))
+    };
+    let means = backoff.gaps_ms.iter().enumerate();
+    means.filter_map(spread).collect()
+}
+
+fn median_share(spreads: &[(f64, f64)]) -> Option<f64> {
+    let share = |(mean, deviation): &(f64, f64)| deviation / mean.max(1.0);
+    let mut shares: Vec<_> = spreads.iter().map(share).collect();
+    shares.sort_by(f64::total_cmp);
+    shares.get(shares.len() / 2).copied()
 }
 
 fn shape_changed(old: Shape, new: Shape) -> bool {

@@ -26,6 +26,11 @@ pub(super) fn compare(old: &CaseReport, new: &CaseReport) -> Vec<Sighting> {
             }
             break;
         }
+        if after.fields.is_empty() && !before.fields.is_empty() {
+            let message = "its output is no longer JSON of a size that can be compared";
+            found.push(("fields-uncompared", String::new(), message.to_owned()));
+            continue;
+        }
         if before.fields == after.fields {
             continue;
         }
@@ -40,6 +45,10 @@ pub(super) fn compare(old: &CaseReport, new: &CaseReport) -> Vec<Sighting> {
                 known_types(was),
                 after.fields.get(path).map(|is| known_types(is)),
             );
+            if !was.is_empty() && is.as_ref().is_some_and(Vec::is_empty) {
+                let message = format!("{path} was {}, and is now only null", was.join(" or "));
+                found.push(("field-null", path.clone(), message));
+            }
             if let Some(is) = is.filter(|is| !was.is_empty() && is.iter().any(|t| !was.contains(t)))
             {
                 let message = format!(

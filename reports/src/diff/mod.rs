@@ -8,7 +8,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use crate::summary::grouped;
+use crate::summary::{grouped, reason};
 use crate::terminal::page::{CYAN, GREEN, PLAIN, Page, RED, YELLOW};
 use crate::words::{counted, some_of};
 use crate::{CaseReport, ClauseReport, ClauseStatus, FORMAT, Report, Severity, visible};
@@ -54,6 +54,9 @@ const REGRESSIONS: [&str; 4] = [
     "backoff-changed",
 ];
 
+/// Notes which say that something the old report shows could not be looked at in the new one.
+const BLIND_SPOTS: [&str; 2] = ["case-undecided", "fields-uncompared"];
+
 impl Diff {
     pub fn between(old: &Report, new: &Report) -> Result<Self, DifferentSuites> {
         if old.suite.name != new.suite.name {
@@ -81,7 +84,14 @@ impl Diff {
             let seen = fields::compare(before, after).into_iter().chain(curve);
             seen.map(|sighting| (sighting, after.id.clone()))
         });
-        for ((rule, subject, message), mut cases) in grouped(sightings) {
+        let undecided = new.cases.iter().filter(|case| case.status.is_undecided());
+        let lost = undecided.filter(|case| earlier.contains_key(&case.id));
+        let lost = lost.map(|case| {
+            let message = format!("it can no longer be judged: {}", reason(case));
+            let sighting = ("case-undecided", case.status.to_string(), message);
+            (sighting, case.id.clone())
+        });
+        for ((rule, subject, message), mut cases) in grouped(sightings.chain(lost)) {
             cases.dedup();
             changes.push(Change {
                 rule,
@@ -124,12 +134,15 @@ impl Diff {
         })
     }
 
-    /// 1 on a regression, 3 when no case was judged in both reports, and otherwise 0.
+    /// 1 on a regression, 3 when one may have gone unseen, and otherwise 0.
     pub fn exit_code(&self) -> u8 {
-        match (self.regressions.is_empty(), self.compared) {
-            (false, _) => 1,
-            (true, 0) => 3,
-            (true, _) => 0,
+        let is_blind = |note: &Change| BLIND_SPOTS.contains(&note.rule);
+        if !self.regressions.is_empty() {
+            1
+        } else if self.compared == 0 || self.notes.iter().any(is_blind) {
+            3
+        } else {
+            0
         }
     }
 

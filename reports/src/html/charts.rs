@@ -1,7 +1,7 @@
 //! The geometry of the timeline and the backoff chart, in percent of their plot areas.
 
 use crate::words::duration;
-use crate::{Backoff, Lane, Moment};
+use crate::{Backoff, Lane, Mark, Moment};
 
 const MOST_BARS: usize = 24;
 const MOST_TRIALS: usize = 32;
@@ -52,32 +52,29 @@ impl Axis {
 
 pub(super) struct Timeline<'a> {
     pub ticks: Vec<Tick>,
-    pub lanes: Vec<(Lane, Vec<(Tick, &'a str)>)>,
+    /// The lanes in which something happened.
+    pub lanes: Vec<(Lane, Vec<(Tick, &'a Moment)>)>,
+    /// The first fault and the first offence.
+    pub marked: Vec<&'a Moment>,
 }
 
 impl<'a> Timeline<'a> {
     pub fn of(moments: &'a [Moment]) -> Self {
+        use Lane::{Device, Process, Screen, Stderr, Stdout};
         let times = moments.iter().map(|moment| moment.at_ms);
         let first = times.clone().reduce(f64::min).unwrap_or(0.0);
         let axis = Axis::spanning(first, times.fold(first, f64::max));
-        let lanes = [
-            Lane::Process,
-            Lane::Stdout,
-            Lane::Stderr,
-            Lane::Device,
-            Lane::Screen,
-        ];
-        let lanes = lanes.map(|lane| {
+        let lanes = [Process, Stdout, Stderr, Device, Screen].map(|lane| {
             let own = moments.iter().filter(|moment| moment.lane == lane);
-            (
-                lane,
-                own.map(|m| (axis.tick(m.at_ms), m.text.trim_end()))
-                    .collect(),
-            )
+            let placed = own.map(|moment| (axis.tick(moment.at_ms), moment));
+            (lane, placed.collect::<Vec<_>>())
         });
+        let first_with = |mark| moments.iter().find(|moment| moment.mark == Some(mark));
+        let marked = [Mark::Fault, Mark::Offence].into_iter();
         Self {
             ticks: axis.ticks(),
-            lanes: lanes.into(),
+            lanes: lanes.into_iter().filter(|l| !l.1.is_empty()).collect(),
+            marked: marked.filter_map(first_with).collect(),
         }
     }
 }

@@ -3,42 +3,82 @@
 use std::slice;
 
 use super::evidence;
-use super::page::{CYAN, Page, RED, YELLOW};
-use crate::summary::{Cause, Causes, case_list, reason};
+use super::page::{DIM, Page, YELLOW, style_of};
+use crate::summary::{self, Cause, Clauses, Problem, Unjudged, case_list};
 use crate::text::clipped;
 use crate::words::counted;
-use crate::{CaseReport, CaseStatus, Severity};
+use crate::{CaseReport, CaseStatus, Finding};
 
 const CLAUSES_IN_WORDS: usize = 5;
+/// Of one problem, besides the commonest.
+const OTHER_CAUSES: usize = 4;
+const COMPLAINT_LINES: usize = 3;
 const VALUE_CHARACTERS: usize = 400;
 
-/// Shows causes in order. Neighbours from one run of the program share its evidence.
-pub(crate) fn causes(page: &mut Page, causes: &[Cause]) {
-    for run in causes.chunk_by(Cause::shares_run) {
-        for cause in run {
+/// Shows the commonest cause of each problem in full, and how its other causes differ.
+///
+/// Neighbours from one run of the program share its evidence.
+pub(crate) fn problems(page: &mut Page, clauses: &Clauses, problems: &[Problem]) {
+    for neighbours in problems.chunk_by(|a, b| a.causes[0].shares_run(&b.causes[0])) {
+        for problem in neighbours {
             page.gap();
-            statement(page, cause);
+            statement(page, &problem.causes[0]);
+            broken_clauses(page, clauses, problem);
+            values(page, problem.finding());
         }
-        run_of(page, run[0].case(), run[0].finding.step);
+        let first = &neighbours[0].causes[0];
+        run_of(page, first.case(), first.finding.step);
+        for problem in neighbours {
+            other_causes(page, problem);
+        }
     }
 }
 
-pub(super) fn heading(page: &mut Page, cause: &Cause) {
-    let finding = cause.finding;
-    let style = match finding.severity {
-        _ if finding.known.is_some() => CYAN,
-        Severity::Error => RED,
-        Severity::Warning => YELLOW,
-    };
-    let label = format!("{}[{}]", finding.label(), finding.rule);
-    page.heading(style, label, &clipped(&finding.message, VALUE_CHARACTERS));
+/// A problem without its evidence.
+pub(super) fn brief(page: &mut Page, problem: &Problem) {
+    heading(page, problem.finding());
+    let (clauses, cases) = (problem.clause_list(0), case_list(&problem.cases));
+    page.place(&format!("{clauses} in {cases}"));
+    if let Some(reason) = &problem.finding().known {
+        page.fact("reason", reason);
+    }
 }
 
+fn other_causes(page: &mut Page, problem: &Problem) {
+    let (first, others) = (&problem.causes[0], &problem.causes[1..]);
+    for cause in others.iter().take(OTHER_CAUSES) {
+        page.gap();
+        statement(page, cause);
+        values(page, cause.finding);
+        for (lane, line) in cause.said_unlike(first).into_iter().take(COMPLAINT_LINES) {
+            evidence::said(page, lane, line);
+        }
+        if cause.case().rerun != first.case().rerun {
+            rerun(page, cause.case());
+        }
+    }
+    if others.len() > OTHER_CAUSES {
+        let ways = counted(others.len() - OTHER_CAUSES, "more way");
+        let title = problem.finding().title();
+        let rest = format!("… {title} shows in {ways}; the JSON and HTML reports have each");
+        page.gap();
+        page.line(&[(DIM, &rest)]);
+    }
+}
+
+fn heading(page: &mut Page, finding: &Finding) {
+    let message = clipped(&finding.message, VALUE_CHARACTERS);
+    page.heading(style_of(finding.status()), finding.title(), &message);
+}
+
+/// What happened, and in which cases.
 fn statement(page: &mut Page, cause: &Cause) {
     let (case, finding) = (cause.case(), cause.finding);
-    heading(page, cause);
+    heading(page, finding);
     let mut place = case.id.clone();
-    if let Some(step) = finding.step.filter(|_| case.steps.len() > 1) {
+    // The steps of an audit are clivet's own, and their numbers mean nothing to a reader.
+    let has_steps = case.steps.len() > 1 && case.audit.is_none();
+    if let Some(step) = finding.step.filter(|_| has_steps) {
         place += &format!(", step {}", step.saturating_add(1));
     }
     if let Some(source) = &finding.source {
@@ -54,15 +94,21 @@ fn statement(page: &mut Page, cause: &Cause) {
             &format!("also {}", case_list(others)),
         );
     }
-    for (id, clause) in cause.clauses.iter().take(CLAUSES_IN_WORDS) {
-        match clause {
+}
+
+fn broken_clauses(page: &mut Page, clauses: &Clauses, problem: &Problem) {
+    for id in problem.clauses.iter().take(CLAUSES_IN_WORDS) {
+        match clauses.get(id) {
             Some(clause) => page.fact(&format!("{id} ({})", clause.level), &clause.text),
             None => page.fact("clause", id),
         }
     }
-    if cause.clauses.len() > CLAUSES_IN_WORDS {
-        page.fact("also breaks", &cause.clause_list(CLAUSES_IN_WORDS));
+    if problem.clauses.len() > CLAUSES_IN_WORDS {
+        page.fact("also breaks", &problem.clause_list(CLAUSES_IN_WORDS));
     }
+}
+
+fn values(page: &mut Page, finding: &Finding) {
     let facts = [
         ("expected", &finding.expected),
         ("    seen", &finding.seen),
@@ -87,32 +133,36 @@ fn run_of(page: &mut Page, case: &CaseReport, step: Option<usize>) {
     if case.first_attempt.is_some() && case.status != CaseStatus::Flaky {
         page.fact("note", "this is a second run, made alone to rule out load");
     }
+    rerun(page, case);
+}
+
+fn rerun(page: &mut Page, case: &CaseReport) {
     if !case.rerun.is_empty() {
         page.fact("rerun", &case.rerun);
     }
 }
 
-/// Cases that were not judged for one reason, with the evidence of the first.
-pub(super) fn unjudged(page: &mut Page, cases: &[&CaseReport]) {
-    let case = cases[0];
-    let (style, label) = match case.status {
-        CaseStatus::Skip => (CYAN, "skipped"),
-        CaseStatus::Error => (RED, "error"),
-        _ => (YELLOW, "inconclusive"),
+/// Cases that were not judged for one reason, with the last run of the first.
+pub(crate) fn unjudged(page: &mut Page, group: &Unjudged) {
+    let (status, cases) = (group.status, &group.cases);
+    let label = match status {
+        CaseStatus::Skip => "skipped".to_owned(),
+        _ => status.to_string(),
     };
-    page.heading(style, label, reason(case));
+    page.gap();
+    page.heading(style_of(status), label, group.reason);
     page.place(&match cases.len() {
-        1 => case.id.clone(),
+        1 => cases[0].id.clone(),
         count => format!("{count} cases: {}", case_list(cases)),
     });
-    if case.status.is_undecided() {
-        run_of(page, case, None);
+    if status.is_undecided() {
+        run_of(page, cases[0], None);
         page.gap();
     }
 }
 
 /// Both runs of a case that failed beside other cases, and passed alone.
-pub(super) fn flaky(page: &mut Page, finder: &Causes, case: &CaseReport) {
+pub(super) fn flaky(page: &mut Page, case: &CaseReport) {
     page.gap();
     page.heading(
         YELLOW,
@@ -122,8 +172,8 @@ pub(super) fn flaky(page: &mut Page, finder: &Causes, case: &CaseReport) {
     page.place(&case.id);
     let mut step = None;
     if let Some(first) = &case.first_attempt {
-        for cause in finder.among(slice::from_ref(first)) {
-            let finding = cause.finding;
+        for problem in summary::problems(slice::from_ref(first)) {
+            let finding = problem.finding();
             step = step.or(finding.step);
             let what = format!("{} ({}, {})", finding.message, finding.rule, finding.clause);
             page.fact("first run", &clipped(&what, VALUE_CHARACTERS));

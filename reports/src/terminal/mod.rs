@@ -1,59 +1,59 @@
 //! The report for a person at a terminal. It carries ANSI styles, which `anstream` can strip.
 
+mod audit;
 mod evidence;
 pub(crate) mod failure;
 pub(crate) mod page;
+mod skips;
 
 use std::io::{self, Write};
 use std::slice;
 
-use self::page::{BOLD, CYAN, GREEN, PLAIN, Page, RED, YELLOW};
-use crate::summary::{self, Cause, Causes, case_list, clause_list};
+use self::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, style_of};
+use crate::summary::{self, Clauses, Headline, Unjudged, case_list};
+use crate::text::clipped;
 use crate::words::counted;
 use crate::{Backoff, CaseReport, CaseStatus, Report, Verdict};
 
-/// Past this many causes, each gets two lines, so that the first ones stay within reach.
-const CAUSES_IN_FULL: usize = 20;
+/// Past this many problems, each gets two lines, so that the first ones stay within reach.
+const PROBLEMS_IN_FULL: usize = 20;
+const MOST_HEADLINES: usize = 20;
+const HEADLINE_CHARACTERS: usize = 160;
 
-/// Writes a whole concluded report. What fails comes last, just above the line with the verdict.
+/// Writes a whole concluded report. It ends with a line for each problem, and the verdict.
 pub fn render(report: &Report, out: &mut impl Write) -> io::Result<()> {
     let mut page = Page::styled();
-    let finder = Causes::of(report);
-    let causes = finder.among(&report.cases);
-    let (open, known) = causes.split_at(causes.partition_point(|c| c.finding.known.is_none()));
+    let clauses = Clauses::of(report);
+    let problems = summary::problems(&report.cases);
+    let (open, known) = problems.split_at(problems.partition_point(|p| !p.is_known()));
+    let undecided = summary::undecided(report);
+    let headlines = summary::headlines(report, open, &undecided);
+    let explained = open.len() + undecided.len();
 
-    untested(&mut page, report);
-    in_brief(&mut page, known);
+    if audits(&mut page, &report.cases) && explained > 1 {
+        list(&mut page, &headlines);
+    }
+    known.iter().for_each(|p| failure::brief(&mut page, p));
     notes(&mut page, &report.cases);
-    page.gap();
     for case in &report.cases {
         if case.status == CaseStatus::Flaky {
-            failure::flaky(&mut page, &finder, case);
+            failure::flaky(&mut page, case);
         }
     }
+    let (first, rest) = open.split_at(open.len().min(PROBLEMS_IN_FULL));
+    failure::problems(&mut page, &clauses, first);
     page.gap();
-    for status in [CaseStatus::Inconclusive, CaseStatus::Error] {
-        for (_, cases) in summary::by_reason(report, status) {
-            failure::unjudged(&mut page, &cases);
-        }
+    rest.iter().for_each(|p| failure::brief(&mut page, p));
+    for group in undecided.iter().take(PROBLEMS_IN_FULL) {
+        failure::unjudged(&mut page, group);
     }
-    let (first, rest) = open.split_at(open.len().min(CAUSES_IN_FULL));
-    failure::causes(&mut page, first);
-    page.gap();
-    in_brief(&mut page, rest);
     if let Some(backoff) = &report.backoff {
         curve(&mut page, backoff);
     }
-    page.gap();
-    for problem in summary::problems(report) {
-        let style = if problem.fails { RED } else { YELLOW };
-        page.heading(
-            style,
-            format_args!("error[{}]", problem.rule),
-            &problem.message,
-        );
-    }
-    page.gap();
+    skips::summary(&mut page, report);
+    // The one problem of a single case stands just above, and needs no list.
+    let is_obvious = explained == 1 && report.cases.len() == 1;
+    list(&mut page, &headlines[usize::from(is_obvious)..]);
     let style = match report.verdict {
         Verdict::Pass => GREEN,
         Verdict::Partial => YELLOW,
@@ -70,42 +70,69 @@ pub fn render(report: &Report, out: &mut impl Write) -> io::Result<()> {
 
 /// Writes all there is to say of one case, which is nothing for a plain pass.
 pub fn case(report: &Report, case: &CaseReport, out: &mut impl Write) -> io::Result<()> {
-    out.write_all(describe(Page::styled(), &Causes::of(report), case).as_bytes())
+    out.write_all(describe(Page::styled(), &Clauses::of(report), case).as_bytes())
 }
 
-pub(crate) fn describe(mut page: Page, finder: &Causes, case: &CaseReport) -> String {
-    failure::causes(&mut page, &finder.among(slice::from_ref(case)));
+pub(crate) fn describe(mut page: Page, clauses: &Clauses, case: &CaseReport) -> String {
+    let cases = slice::from_ref(case);
+    audits(&mut page, cases);
+    failure::problems(&mut page, clauses, &summary::problems(cases));
     page.gap();
     if case.status == CaseStatus::Flaky {
-        failure::flaky(&mut page, finder, case);
+        failure::flaky(&mut page, case);
     } else if !case.status.was_judged() {
-        failure::unjudged(&mut page, &[case]);
+        failure::unjudged(&mut page, &Unjudged::alone(case));
     }
     if let Some(backoff) = &case.backoff {
         curve(&mut page, backoff);
     }
-    notes(&mut page, slice::from_ref(case));
+    notes(&mut page, cases);
     page.finish()
 }
 
 pub(crate) fn curve(page: &mut Page, backoff: &Backoff) {
     page.gap();
     page.heading(CYAN, "backoff", &backoff.to_string());
+    if let Some(request) = &backoff.request {
+        page.fact("request", request);
+    }
     evidence::chart(page, backoff);
 }
 
-fn in_brief(page: &mut Page, causes: &[Cause]) {
-    for cause in causes {
-        failure::heading(page, cause);
-        page.place(&format!(
-            "{} in {}",
-            cause.clause_list(0),
-            case_list(&cause.cases)
-        ));
-        if let Some(reason) = &cause.finding.known {
-            page.fact("reason", reason);
+/// Shows the table of each audit, and tells whether there was one.
+fn audits(page: &mut Page, cases: &[CaseReport]) -> bool {
+    let audited: Vec<_> = crate::audit::tables(cases).collect();
+    for (case, table) in &audited {
+        if audited.len() > 1 {
+            page.heading(CYAN, "audit", &case.id);
         }
+        audit::table(page, case, table);
     }
+    !audited.is_empty()
+}
+
+/// `  16 cases  error[rule]: message`
+fn list(page: &mut Page, headlines: &[Headline]) {
+    page.gap();
+    if !headlines.is_empty() {
+        page.line(&[(BOLD, &counted(headlines.len(), "problem")), (BOLD, ":")]);
+    }
+    let shown = &headlines[..headlines.len().min(MOST_HEADLINES)];
+    let width = shown.iter().map(|line| line.extent.len()).max();
+    let width = width.unwrap_or(0);
+    for line in shown {
+        page.line(&[
+            (DIM, &format!("  {:>width$}  ", line.extent)),
+            (style_of(line.status), &line.label),
+            (PLAIN, ": "),
+            (PLAIN, &clipped(&line.message, HEADLINE_CHARACTERS)),
+        ]);
+    }
+    if headlines.len() > shown.len() {
+        let rest = format!("  and {} more", headlines.len() - shown.len());
+        page.line(&[(DIM, &rest)]);
+    }
+    page.gap();
 }
 
 fn notes(page: &mut Page, cases: &[CaseReport]) {
@@ -115,35 +142,4 @@ fn notes(page: &mut Page, cases: &[CaseReport]) {
             page.place(&case_list(&makers));
         }
     }
-}
-
-/// What was skipped, and the lines that would unlock it.
-fn untested(page: &mut Page, report: &Report) {
-    for (_, cases) in summary::by_reason(report, CaseStatus::Skip) {
-        failure::unjudged(page, &cases);
-    }
-    let musts = report.untested_musts();
-    let whole_suite = !report.scope.filtered && !report.is_one_of_several_shards();
-    if whole_suite && report.tested_something() && !musts.is_empty() {
-        page.line(&[
-            (YELLOW, "untested"),
-            (PLAIN, ": "),
-            (PLAIN, &clause_list(&musts)),
-        ]);
-    }
-    if !report.unbound.is_empty() {
-        page.gap();
-        page.heading(
-            CYAN,
-            "help",
-            "to test the rest, adapt these lines and add them to the target",
-        );
-        page.quote(&[(BOLD, "[bind]")]);
-    }
-    for unbound in &report.unbound {
-        let comment = format!("# {}: {}", counted(unbound.cases, "case"), unbound.about);
-        page.quote(&[(page::DIM, &comment)]);
-        page.quote(&[(PLAIN, &unbound.line)]);
-    }
-    page.gap();
 }

@@ -4,6 +4,7 @@ use std::fmt::{Display, Write};
 
 use anstyle::{AnsiColor, Style};
 
+use crate::CaseStatus;
 use crate::text::visible;
 
 pub(crate) const RED: Style = AnsiColor::Red.on_default().bold();
@@ -14,6 +15,15 @@ pub(crate) const BOLD: Style = Style::new().bold();
 pub(crate) const DIM: Style = Style::new().dimmed();
 pub(crate) const PLAIN: Style = Style::new();
 const GUTTER: Style = AnsiColor::Blue.on_default().bold();
+
+pub(crate) fn style_of(status: CaseStatus) -> Style {
+    match status {
+        CaseStatus::Pass => GREEN,
+        CaseStatus::Fail | CaseStatus::Error => RED,
+        CaseStatus::Warn | CaseStatus::Flaky | CaseStatus::Inconclusive => YELLOW,
+        CaseStatus::Known | CaseStatus::Skip => CYAN,
+    }
+}
 
 /// Text under construction.
 ///

@@ -161,3 +161,39 @@ fn a_curve_changes_only_beyond_jitter_and_load() {
         );
     }
 }
+
+#[test]
+fn lost_jitter_is_a_regression_and_noise_is_no_jitter() {
+    let retrying = |trials: [[f64; 3]; 4]| {
+        let trials = trials.each_ref().map(|gaps| &gaps[..]);
+        report([CaseReport {
+            backoff: Some(curve(Shape::Exponential, &trials)),
+            ..passing("a", &["A"])
+        }])
+    };
+    let scaled = |shares: [f64; 4]| retrying(shares.map(|s| [200., 400., 800.].map(|ms| ms * s)));
+    let late = |delays: [f64; 4]| retrying(delays.map(|d| [200., 400., 800.].map(|ms| ms + d)));
+    let (jittered, exact) = (scaled([0.8, 1.2, 0.9, 1.1]), late([1., 2., 0., 3.]));
+    assert_eq!(regressions(&jittered, &exact), ["backoff-changed a"]);
+    let message = &Diff::between(&jittered, &exact).unwrap().regressions[0].message;
+    assert!(message.contains("lost its jitter"), "{message}");
+    for (old, new) in [
+        (&exact, &jittered),
+        (&jittered, &scaled([0.9, 1.1, 0.95, 1.05])),
+        (&late([0., 60., 5., 40.]), &exact),
+    ] {
+        assert!(regressions(old, new).is_empty());
+    }
+}
+
+#[test]
+fn what_can_no_longer_be_looked_at_is_no_pass() {
+    let exit = |old: &Report, new: &Report| Diff::between(old, new).unwrap().exit_code();
+    let with = |second| report([passing("a", &["A"]), second]);
+    let old = with(passing("b", &["B"]));
+    let [undecided, skipped] =
+        [CaseStatus::Inconclusive, CaseStatus::Skip].map(|s| with(unjudged("b", &["B"], s)));
+    assert_eq!((exit(&old, &undecided), exit(&old, &skipped)), (3, 0));
+    let too_large = changed(printing(""), |r| r.cases[0].steps[0].fields.clear());
+    assert_eq!(exit(&printing(".a:string"), &too_large), 3);
+}

@@ -134,13 +134,50 @@ fn an_annotation_is_one_line_for_each_cause() {
 }
 
 #[test]
-fn a_job_summary_of_many_different_failures_fits_in_a_mebibyte() {
-    let cases = (0..3000).map(|n| {
-        let mut case = failing(&format!("case/{n}"), &["A"]);
-        case.findings[0].expected = Some(n.to_string().repeat(500));
-        case.findings[0].message = "long ".repeat(500);
+fn junit_has_only_the_attributes_that_jenkins_allows() {
+    let xml = rendered(Kind::Junit, &saying("tame"));
+    let document = roxmltree::Document::parse(&xml).unwrap();
+    for element in document.descendants().filter(|node| node.is_element()) {
+        let names: Vec<_> = element.attributes().map(|a| a.name()).collect();
+        let allowed = match element.tag_name().name() {
+            "testsuites" => "name tests failures errors time",
+            "testsuite" => "name tests failures errors time skipped",
+            "testcase" => "name classname time",
+            "property" => "name value",
+            "failure" | "error" | "skipped" | "flakyFailure" => "message type",
+            "properties" | "system-out" => "",
+            other => panic!("<{other}> is not in the schema"),
+        };
+        assert_eq!(names.join(" "), allowed);
+    }
+}
+
+#[test]
+fn a_job_summary_fits_in_a_mebibyte_however_much_there_is_to_say() {
+    // Each of these characters is written as nine.
+    let long = "\u{e0001}".repeat(2000);
+    let cases = (0..300).map(|n| {
+        let mut case = failing(&format!("{long}{n}"), &[&format!("{n}{long}")]);
+        case.findings[0].message = format!("{n}{long}");
+        case.notes = vec![format!("{n}{long}")];
+        case.rerun = long.clone();
         case
     });
     let text = rendered(Kind::Markdown, &report(cases));
-    assert!(text.len() < 1 << 20 && text.contains("have 2800 more"));
+    assert!(text.len() < 1 << 20, "{}", text.len());
+    assert!(text.starts_with("## clivet: fail\n") && text.contains("</details>"));
+    assert!(text.contains("left out to fit a job summary"));
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 24, rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn a_shell_line_that_was_shown_still_gives_the_same_words(
+        words in prop::collection::vec(r#"([\n\t\x1b\u{202e}'"\\$!` 7aé*]|##\[){0,8}"#, 1..8)
+    ) {
+        let line = format!(r"printf '%s\0' {}", visible(&shell_line(&words)));
+        let output = std::process::Command::new("bash").args(["-c", &line]).output().unwrap();
+        prop_assert_eq!(String::from_utf8(output.stdout).unwrap(), words.join("\0") + "\0");
+    }
 }

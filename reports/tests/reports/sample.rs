@@ -134,6 +134,15 @@ pub fn curve(shape: Shape, trials: &[&[f64]]) -> Backoff {
     }
 }
 
+pub fn moment(at_ms: f64, lane: Lane, text: &str) -> Moment {
+    Moment {
+        at_ms,
+        lane,
+        text: text.into(),
+        mark: None,
+    }
+}
+
 /// A report with `text` wherever a program, a suite or a target can put some.
 pub fn saying(text: &str) -> Report {
     let said = || text.to_owned();
@@ -181,6 +190,23 @@ pub fn saying(text: &str) -> Report {
     };
     let broken = CaseReport {
         findings: vec![finding],
+        audit: Some(AuditTable {
+            faults: vec![said()],
+            rows: vec![AuditRow {
+                request: said(),
+                alike: 1,
+                cells: vec![Some(AuditCell {
+                    text: said(),
+                    status: CaseStatus::Fail,
+                    rules: vec![said()],
+                    step: Some(0),
+                })],
+            }],
+        }),
+        backoff: Some(Backoff {
+            request: Some(said()),
+            ..Default::default()
+        }),
         ..failing("broken", &["A"])
     };
     let first_attempt = Some(Box::new(noisy(broken.clone())));

@@ -3,12 +3,6 @@ use clivet_reports::*;
 use crate::sample::*;
 
 fn banner_case(id: &str) -> CaseReport {
-    let moment = |at_ms, lane, text: &str| Moment {
-        at_ms,
-        lane,
-        text: text.into(),
-        mark: None,
-    };
     let mut case = failing(id, &["A-1"]);
     case.findings = vec![Finding {
         rule: "framing".into(),
@@ -29,7 +23,10 @@ fn banner_case(id: &str) -> CaseReport {
     case.steps = vec![StepEvidence {
         argv: strings(&["acme", "find", "two words"]),
         timeline: vec![
-            moment(71.2, Lane::Device, "call find"),
+            Moment {
+                mark: Some(Mark::Fault),
+                ..moment(71.2, Lane::Device, "call find")
+            },
             moment(80.0, Lane::Stdout, "\"日本\"\n"),
             moment(83.0, Lane::Process, "exit 0"),
         ],
@@ -52,27 +49,18 @@ fn one_cause_of_forty_failures_reads_like_one_compiler_error() {
    |         ^^^^^^^ stdout, line 1, byte offset 9
    |
    | $ acme find 'two words'
-   |   71 ms  device   call find
+   |   71 ms  device   call find  <- fault
    |   80 ms  stdout   "日本"
    |   83 ms  process  exit 0
    |
    = rerun: clivet run --case find/0
 
+1 problem:
+  40 cases  error[framing]: text follows the document at byte 6; expected one JSON document
+
 fail: acme, 40 cases in 0 ms (40 fail); clauses: 1 fail, 0 untested
 "#;
     assert_eq!(text, wanted);
-}
-
-#[test]
-fn one_cause_lists_each_clause_that_it_breaks_but_another_exit_code_is_another_cause() {
-    let mut other = failing("c", &["A"]);
-    other.findings[0].message = "the program exited with 2".into();
-    let text = shown(&report([failing("a", &["A"]), failing("b", &["B"]), other]));
-    assert_eq!(text.matches("error[exit-code]").count(), 2, "{text}");
-    assert!(
-        text.contains("also b\n   = A (MUST): The words of A.\n   = B (MUST)"),
-        "{text}"
-    );
 }
 
 #[test]
@@ -85,32 +73,61 @@ fn a_plain_pass_is_one_line() {
 }
 
 #[test]
-fn skips_are_grouped_and_the_lines_that_unlock_them_shown() {
-    let skip = |id| unjudged(id, &["B"], CaseStatus::Skip);
-    let report = changed(
-        report([passing("a", &["A"]), skip("b"), skip("c")]),
-        |report| {
-            let (name, about) = ("trace".into(), "Turns tracing on".into());
-            report.unbound.push(Unbound {
-                name,
-                about,
-                line: r#"trace = ["-v"]"#.into(),
-                cases: 2,
-            });
-        },
-    );
-    let wanted = r#"skipped: the fault never fired
-  --> 2 cases: b, c
+fn skips_are_summed_up_after_the_failures_with_their_remedies_in_words() {
+    let skip = |id, reason: &str| CaseReport {
+        reason: Some(reason.into()),
+        ..unjudged(id, &["B"], CaseStatus::Skip)
+    };
+    let cases = [
+        skip("b", "bind `trace`"),
+        skip("c", "bind `trace` and `rows`"),
+        skip("d", "the program ended before the signal"),
+        failing("a", &["A"]),
+    ];
+    let unbound = |name: &str, about: &str, value, cases| Unbound {
+        name: name.into(),
+        about: about.into(),
+        line: format!("{name} = {value}"),
+        cases,
+    };
+    let report = changed(report(cases), |report| {
+        report.unbound = vec![
+            unbound("rows", "Selects the rows", r#""$.rows[*]""#, 1),
+            unbound("trace", "Turns tracing on", r#"["-v"]"#, 2),
+        ];
+    });
+    let wanted = r#"   = rerun: clivet run --case a
+
+skipped: the program ended before the signal (d)
+skipped: 2 cases; to test them, give these a value under [bind] in the target
+   = trace (2 cases): Turns tracing on
+   |   trace = ["-v"]
+   = rows (1 case): Selects the rows
+   = help: `clivet init` writes an example of each, and the HTML report has them too
 untested: B
 
-help: to test the rest, adapt these lines and add them to the target
-   | [bind]
-   | # 2 cases: Turns tracing on
-   | trace = ["-v"]
+1 problem:
+  1 case  error[exit-code]: the program exited with 1
 
-partial: acme, 3 cases in 0 ms (1 pass, 2 skip); clauses: 1 pass, 1 untested (1 MUST)
+fail: acme, 4 cases in 0 ms (1 fail, 3 skip); clauses: 1 fail, 1 untested (1 MUST)
 "#;
-    assert_eq!(shown(&report), wanted);
+    let text = shown(&report);
+    assert!(
+        text.starts_with("error[") && text.ends_with(wanted),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_long_timeline_keeps_its_marked_events() {
+    let mut case = banner_case("a");
+    let event = |n: u8| moment(n.into(), Lane::Device, &format!("event {n}."));
+    case.steps[0].timeline = (0..60).map(event).collect();
+    case.steps[0].timeline[30].mark = Some(Mark::Offence);
+    let text = shown(&report([case]));
+    let wanted =
+        "23 events left out\n   |   30 ms  device   event 30.  <- offence\n   |       …  22 events";
+    assert!(text.contains(wanted), "{text}");
 }
 
 #[test]
