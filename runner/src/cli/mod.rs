@@ -1,5 +1,6 @@
 //! The command line. Each command is a module with its `Args` and its `run`.
 
+mod answers;
 mod backoff;
 mod certify;
 mod check;
