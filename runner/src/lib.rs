@@ -2,7 +2,9 @@
 //!
 //! A [`Suite`] and a [`Target`] make a [`Plan`], and [`run`] turns that into a [`Report`].
 
-pub mod assert;
+mod api;
+mod case;
+mod checks;
 #[doc(hidden)]
 pub mod cli;
 mod engine;
@@ -10,7 +12,6 @@ mod evidence;
 mod explore;
 #[doc(hidden)]
 pub mod framing;
-pub mod harness;
 mod init;
 mod judge;
 mod observation;
@@ -20,6 +21,7 @@ mod process;
 mod program;
 mod toml_line;
 
+pub use api::{assert, harness};
 pub use clivet_reports::{self as reports, Report};
 pub use clivet_simulator::{self as simulator, Script, Simulator};
 pub use clivet_suites::{self as suites, Suite, Target};

@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
+use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clivet_reports::Shard;
 
@@ -32,6 +34,7 @@ pub struct Options {
     /// The files that the command will write, which must not be among those that it reads.
     pub outputs: Vec<PathBuf>,
     pub rerun: Rerun,
+    pub on_trial: OnTrial,
 }
 
 /// The words of a command line that repeats this run.
@@ -40,4 +43,20 @@ pub struct Rerun {
     pub before: Vec<String>,
     /// Given when the command takes `--case`, which goes between the two parts.
     pub after: Option<Vec<String>>,
+}
+
+/// Hears how many trials of a named check have ended, and how many there are.
+#[derive(Clone, Default)]
+pub struct OnTrial(pub Option<Arc<dyn Fn(usize, usize) + Send + Sync>>);
+
+impl OnTrial {
+    pub fn call(&self, done: usize, total: usize) {
+        self.0.iter().for_each(|listener| listener(done, total));
+    }
+}
+
+impl fmt::Debug for OnTrial {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("OnTrial")
+    }
 }

@@ -1,5 +1,6 @@
 //! A suite, a target and the options of one run, checked against each other and ready to execute.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -123,6 +124,14 @@ impl Plan {
             selected,
             filtered,
         })
+    }
+
+    /// The name of the program, if it is sure not to exist.
+    pub(crate) fn missing_program(&self) -> Option<Cow<'_, str>> {
+        let program = self.command.first()?.to_string_lossy();
+        // A placeholder or a set-up step may yet make it.
+        let may_appear = !self.target.setup.is_empty() || program.contains('{');
+        (self.executable.is_none() && !may_appear).then_some(program)
     }
 
     pub fn bound(&self, name: &str) -> Option<(&Value, Origin)> {

@@ -19,7 +19,6 @@ use std::path::Path;
 
 use clivet_simulator::Script;
 
-pub use checks::{backoff, catalog, pacing, paging};
 pub use error::{LoadError, Place, unknown};
 pub use folder::builtin_names;
 pub use forms::{Form, List};

@@ -6,7 +6,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clivet_reports::{CaseStatus, Report};
 use clivet_simulator::Span;
 use clivet_suites::Target;
-use clivet_suites::backoff::{Backoff, Expected};
+use clivet_suites::checks::backoff::{Backoff, Expected};
 
 use super::output::{Output, execute};
 use super::pick::Program;

@@ -10,7 +10,7 @@ use super::inputs::Inputs;
 use super::output::{Output, Progress};
 use super::pick::Pick;
 use super::{Error, Exit};
-use crate::engine::Bench;
+use crate::engine::Runner;
 use crate::explore::{Discovery, Explorer, may_be_silent};
 use crate::plan::{Options, Plan};
 use crate::process::interrupt;
@@ -55,14 +55,14 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     let id = unused(format!("explore/{seed}"), |id| {
         plan.suite.cases.iter().any(|case| case.id == id)
     });
-    let bench = Bench::new(&plan);
-    let (explorer, mut unusable) = Explorer::new(&bench, seed, id)?;
+    let runner = Runner::new(&plan);
+    let (explorer, mut unusable) = Explorer::new(&runner, seed, id)?;
     if explorer.commands() == 0 {
         if unusable.is_empty() {
             let message = "nothing to explore: no step that this target can run has a `mode`, should succeed and talks to the device";
             return Err(Error::new(Exit::UNJUDGED, message));
         }
-        return args.output.deliver(&report(&bench, unusable));
+        return args.output.deliver(&report(&runner, unusable));
     }
     let mut progress = Progress::new(args.runs as usize)?;
     let (mut cases, discovery) =
@@ -109,7 +109,7 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     }
     unusable.retain(|case| case.status == CaseStatus::Fail);
     cases.append(&mut unusable);
-    let exit = args.output.deliver(&report(&bench, cases))?;
+    let exit = args.output.deliver(&report(&runner, cases))?;
     unwritten.map_or(Ok(exit), |message| Err(Error::new(exit, message)))
 }
 
@@ -132,11 +132,11 @@ fn point_to(path: &Path, found: &mut CaseReport, plan: &Plan) {
 }
 
 /// Only the clauses of the modes are on trial, and an expected failure that was not met is not stale.
-fn report(bench: &Bench, mut cases: Vec<CaseReport>) -> Report {
+fn report(runner: &Runner, mut cases: Vec<CaseReport>) -> Report {
     for (case, position) in cases.iter_mut().zip(0..) {
         case.position = position;
     }
-    let mut report = bench.report(cases);
+    let mut report = runner.report(cases);
     report.unbound.clear();
     report.known.retain(|known| !known.stale);
     report

@@ -6,9 +6,10 @@ use std::sync::OnceLock;
 use clivet_reports::{CaseReport, CaseStatus, StepEvidence};
 use clivet_suites::{At, Case, Proof, Step};
 
-use super::session::Session;
-use super::tally::Stop;
+use crate::case::{CaseRun, Context, Stop};
+use crate::checks;
 use crate::plan::{Origin, Plan};
+use crate::process::gate::Slot;
 
 pub struct Proofs<'a> {
     plan: &'a Plan,
@@ -38,7 +39,40 @@ impl<'a> Proofs<'a> {
         }
     }
 
-    pub fn is_pending(&self, name: &str) -> bool {
+    /// Whether a case can run: its program exists, and its bindings are bound and work. It gives up
+    /// its core to wait for a proof.
+    pub fn admit(&self, context: &mut Context, core: &mut Option<Slot>) -> Result<(), Unproven> {
+        let (plan, case) = (self.plan, context.case);
+        let refuse = |stop| {
+            Err(Unproven {
+                stop,
+                evidence: Vec::new(),
+            })
+        };
+        if let Some(program) = plan.missing_program() {
+            return refuse(Stop::Inconclusive(format!(
+                "cannot start `{program}`: there is no such program"
+            )));
+        }
+        if let unbound @ [_, ..] = &plan.unbound(case)[..] {
+            return refuse(Stop::unbound(unbound));
+        }
+        for name in plan.bindings_of(case) {
+            core.take_if(|_| self.is_pending(name));
+            let optional = case.if_bound.iter().any(|other| other == name);
+            if !self.is_usable(name, optional)? {
+                context.wrong_guesses.push(name.to_owned());
+            }
+        }
+        let judged = case.step.iter().filter(|step| !step.control);
+        let missing: Option<Vec<_>> = judged.map(|step| context.left_out_for(step)).collect();
+        match missing.as_deref() {
+            Some([first, ..]) => refuse(Stop::unbound(&[first])),
+            _ => Ok(()),
+        }
+    }
+
+    fn is_pending(&self, name: &str) -> bool {
         self.outcomes
             .get(name)
             .is_some_and(|outcome| outcome.get().is_none())
@@ -59,7 +93,7 @@ impl<'a> Proofs<'a> {
     }
 
     /// A wrong guess for an `optional` binding leaves it unbound, and stops nothing.
-    pub fn is_usable(&self, name: &str, optional: bool) -> Result<bool, Unproven> {
+    fn is_usable(&self, name: &str, optional: bool) -> Result<bool, Unproven> {
         match self.require(name) {
             Err(_) if optional && self.has_failed(name) => Ok(false),
             outcome => outcome.map(|()| true),
@@ -67,14 +101,14 @@ impl<'a> Proofs<'a> {
     }
 
     /// Runs the proof, or waits for the case that is running it.
-    pub fn require(&self, name: &str) -> Result<(), Unproven> {
+    fn require(&self, name: &str) -> Result<(), Unproven> {
         match self.outcomes.get(name).zip(self.plan.proof_of(name)) {
             Some((outcome, proof)) => outcome.get_or_init(|| self.prove(name, proof)).clone(),
             None => Ok(()),
         }
     }
 
-    pub fn prove(&self, name: &str, proof: &Proof) -> Result<(), Unproven> {
+    fn prove(&self, name: &str, proof: &Proof) -> Result<(), Unproven> {
         let contract = &self.plan.suite.contract;
         // Resting only on bindings that are declared earlier rules out a cycle.
         let earlier = contract
@@ -105,9 +139,11 @@ impl<'a> Proofs<'a> {
 
     fn try_out(&self, name: &str, case: &Case, wrong_guesses: &[String]) -> Result<(), Unproven> {
         let attempt = || {
-            let mut session = Session::new(self.plan, case, 0, None);
-            session.scope.wrong_guesses = wrong_guesses.to_vec();
-            session.run()
+            let context = Context {
+                wrong_guesses: wrong_guesses.to_vec(),
+                ..Context::new(self.plan, case)
+            };
+            CaseRun::new(context, checks::driver, None).run()
         };
         let first = attempt();
         let CaseReport {
@@ -138,4 +174,34 @@ impl<'a> Proofs<'a> {
 fn as_control(mut step: At<Step>) -> At<Step> {
     step.control = true;
     step
+}
+
+/// Whether a binding of the plan's target passes its proof.
+pub fn proves(plan: &Plan, binding: &str) -> bool {
+    let proof = plan.suite.contract.binding[binding].proof.as_ref();
+    let mut needed = proof.into_iter().flat_map(|proof| {
+        proof
+            .bindings
+            .iter()
+            .filter(|other| !proof.if_bound.contains(other))
+    });
+    needed.all(|other| plan.bound(other).is_some())
+        // Its value is a guess even though it is in the target, so a `guess-only` proof runs too.
+        && proof.is_none_or(|proof| Proofs::new(plan).prove(binding, proof).is_ok())
+}
+
+/// Whether each case of the suite is sure to be skipped. Of the program, only the guessed bindings are tried.
+pub fn foreseen_skips(plan: &Plan) -> Vec<bool> {
+    let proofs = Proofs::new(plan);
+    let wrong_guess = |name: &str| {
+        let is_guess = matches!(plan.bound(name), Some((_, Origin::Guess)));
+        is_guess && matches!(proofs.is_usable(name, true), Ok(false))
+    };
+    let is_skipped = |case: &Case| {
+        !plan.unbound(case).is_empty() || plan.required_bindings(case).into_iter().any(wrong_guess)
+    };
+    let cases = plan.suite.cases.iter();
+    cases
+        .map(|case| plan.executable.is_some() && is_skipped(case))
+        .collect()
 }

@@ -10,9 +10,10 @@ use std::time::{Duration, Instant};
 use clivet_reports::{CaseReport, CaseStatus};
 use clivet_suites::Case;
 
-use super::proofs::Proofs;
-use super::session::{Attempt, Session};
-use super::tally::Stop;
+use super::confirm::confirmed;
+use super::proofs::{Proofs, Unproven};
+use crate::case::{Attempt, CaseRun, Context, Stop};
+use crate::checks;
 use crate::plan::Plan;
 use crate::process::gate::Slot;
 use crate::process::interrupt;
@@ -63,32 +64,6 @@ pub fn run_all(
     reports
 }
 
-/// The second run decides, but for a fault in the first that no load explains.
-fn confirmed(first: Attempt, mut second: CaseReport) -> CaseReport {
-    if let Some(regardless) = first
-        .failed_regardless
-        .filter(|_| second.status != CaseStatus::Fail)
-    {
-        return CaseReport {
-            findings: regardless,
-            ..first.report
-        };
-    }
-    let had_findings = !first.report.findings.is_empty();
-    let recovered = match second.status {
-        CaseStatus::Pass => had_findings,
-        CaseStatus::Warn => first.report.status == CaseStatus::Fail,
-        _ => false,
-    };
-    if recovered {
-        second.status = CaseStatus::Flaky;
-    }
-    if had_findings {
-        second.first_attempt = Some(Box::new(first.report));
-    }
-    second
-}
-
 fn cases_at<'p>(plan: &'p Plan, positions: &[usize]) -> impl Iterator<Item = (usize, &'p Case)> {
     positions
         .iter()
@@ -102,10 +77,13 @@ pub fn overlap<C: Borrow<Case> + Send + Sync>(
     cases: impl Iterator<Item = (usize, C)>,
     done: &mut dyn FnMut(Attempt),
 ) {
-    let stopped = |case: &C, stop| Session::new(plan, case.borrow(), 0, None).conclude(Err(stop));
+    let stopped = |case: &C, stop| stopped(Context::new(plan, case.borrow()), stop);
     let attempt = |case: &C, rank: usize, slot: Slot| {
-        let session = Session::new(plan, case.borrow(), rank, Some(slot));
-        panic::catch_unwind(AssertUnwindSafe(|| session.run_case(proofs)))
+        let context = Context {
+            rank,
+            ..Context::new(plan, case.borrow())
+        };
+        panic::catch_unwind(AssertUnwindSafe(|| run_case(context, proofs, slot)))
             .unwrap_or_else(|_| stopped(case, Stop::panicked()))
     };
     let mut deliver = |(position, mut attempt): (usize, Attempt)| {
@@ -136,4 +114,20 @@ pub fn overlap<C: Borrow<Case> + Send + Sync>(
         drop(sender);
         results.iter().for_each(deliver);
     });
+}
+
+fn run_case(mut context: Context, proofs: &Proofs, core: Slot) -> Attempt {
+    let mut core = Some(core);
+    match proofs.admit(&mut context, &mut core) {
+        Ok(()) => CaseRun::new(context, checks::driver, core).run(),
+        Err(Unproven { stop, evidence }) => {
+            let mut attempt = stopped(context, stop);
+            attempt.report.steps = evidence;
+            attempt
+        }
+    }
+}
+
+fn stopped(context: Context, stop: Stop) -> Attempt {
+    CaseRun::new(context, checks::driver, None).conclude(Err(stop))
 }

@@ -16,7 +16,8 @@ use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use self::mishaps::Mishap;
 use self::subjects::Subject;
 pub use self::subjects::may_be_silent;
-use crate::engine::{self, Attempt, Bench};
+use crate::case::Attempt;
+use crate::engine::{self, Runner};
 use crate::process::interrupt;
 
 /// So many failures are looked into, in the hope of one that happens every time.
@@ -39,7 +40,7 @@ pub struct Discovery {
 }
 
 pub struct Explorer<'a> {
-    bench: &'a Bench<'a>,
+    runner: &'a Runner<'a>,
     seed: u64,
     /// Of the case to write.
     id: String,
@@ -52,18 +53,18 @@ pub struct Explorer<'a> {
 impl<'a> Explorer<'a> {
     /// Also gives the reports of the commands that did not work on a healthy device.
     pub fn new(
-        bench: &'a Bench<'a>,
+        runner: &'a Runner<'a>,
         seed: u64,
         id: String,
     ) -> Result<(Self, Vec<CaseReport>), LoadError> {
-        let (subjects, broken) = subjects::choose(bench)?;
+        let (subjects, broken) = subjects::choose(runner)?;
         Ok((
             Self {
-                bench,
+                runner,
                 seed,
                 id,
                 subjects,
-                known: engine::known(bench.plan),
+                known: engine::known(runner.plan),
                 longest: Cell::default(),
             },
             broken,
@@ -96,12 +97,16 @@ impl<'a> Explorer<'a> {
             for Attempt {
                 mut report,
                 needs_confirming,
-                failed_regardless,
+                lasting,
                 ..
             } in failed
             {
                 let run = report.position;
-                if needs_confirming && failed_regardless.is_none() {
+                if needs_confirming
+                    && !lasting
+                        .iter()
+                        .any(|finding| self.is_failure(finding, &report))
+                {
                     let again = self
                         .attempts([self.case(run, &self.draw(run).current(), None)])
                         .remove(0)
@@ -124,7 +129,7 @@ impl<'a> Explorer<'a> {
                 let file = self.subject(run).case_file(
                     &self.id,
                     mishaps::script(&self.draw(run).current()),
-                    self.bench.plan.target.timeout,
+                    self.runner.plan.target.timeout,
                 );
                 return Ok((reports, Some(Discovery { file, report })));
             }
@@ -143,7 +148,7 @@ impl<'a> Explorer<'a> {
             (!stop.get() && interrupt::received().is_none()).then(|| unstarted.next())?
         });
         let cases = runs.map(|run| (run, self.case(run, &self.draw(run).current(), None)));
-        self.bench.overlap(cases, &mut |mut attempt| {
+        self.runner.overlap(cases, &mut |mut attempt| {
             attempt.report.rerun.clear();
             if self.cause(&attempt.report).is_some() {
                 stop.set(true);
@@ -169,7 +174,8 @@ impl<'a> Explorer<'a> {
             Config::default(),
             TestRng::from_seed(RngAlgorithm::ChaCha, &seed),
         );
-        let strategy = mishaps::strategy(self.subject(run).traffic, may_be_silent(self.bench.plan));
+        let strategy =
+            mishaps::strategy(self.subject(run).traffic, may_be_silent(self.runner.plan));
         strategy
             .new_tree(&mut runner)
             .expect("the strategy rejects nothing")
@@ -185,24 +191,24 @@ impl<'a> Explorer<'a> {
 
     fn attempts(&self, cases: impl IntoIterator<Item = Case>) -> Vec<Attempt> {
         let mut attempts = Vec::new();
-        self.bench
+        self.runner
             .overlap(cases.into_iter().enumerate(), &mut |attempt| {
                 attempts.push(attempt)
             });
         attempts
     }
 
+    fn is_failure(&self, finding: &Finding, report: &CaseReport) -> bool {
+        let is_known =
+            |entry: &KnownReport| entry.covers(finding) && case_matches(&entry.case, &report.id);
+        (self.runner.plan.options.strict || finding.severity == Severity::Error)
+            && !self.known.iter().any(is_known)
+    }
+
     /// Bad output comes first, since no load explains it.
     fn cause(&self, report: &CaseReport) -> Option<Cause> {
-        let strict = self.bench.plan.options.strict;
         let findings = report.findings.iter();
-        let is_known = |finding: &Finding| {
-            let mut entries = self.known.iter();
-            entries.any(|entry| entry.covers(finding) && case_matches(&entry.case, &report.id))
-        };
-        let failures = findings
-            .filter(|finding| strict || finding.severity == Severity::Error)
-            .filter(|finding| !is_known(finding));
+        let failures = findings.filter(|finding| self.is_failure(finding, report));
         let causes = failures.map(|finding| match Rule::named(&finding.rule) {
             Some(Rule::Timeout) => Cause::Hang,
             Some(Rule::Crash) => Cause::Crash,
@@ -213,7 +219,7 @@ impl<'a> Explorer<'a> {
 
     /// Shrinks a failed run, then runs the very text of its case file, alone.
     fn reproduce(&self, failed: &CaseReport) -> Result<Option<Discovery>, LoadError> {
-        let (run, cause, plan) = (failed.position, self.cause(failed), self.bench.plan);
+        let (run, cause, plan) = (failed.position, self.cause(failed), self.runner.plan);
         let fails_alike = |attempt: &Attempt| self.cause(&attempt.report) == cause;
         // Waiting out the whole limit for each candidate would take minutes.
         let brief = self.longest.get() * 3 / 2 + Duration::from_secs(1);
@@ -245,7 +251,7 @@ impl<'a> Explorer<'a> {
                     mishaps.len()
                 );
                 attempt.report.notes.push(counts);
-                let file = file(required_if_fired(script, &attempt.journal));
+                let file = file(required_if_fired(script, attempt.journal()));
                 return Ok(Some(Discovery {
                     file,
                     report: attempt.report,

@@ -7,7 +7,7 @@ use clivet_suites::step::Exit;
 use clivet_suites::{Case, Form, LoadError, Source, placeholder};
 
 use super::mishaps::Traffic;
-use crate::engine::Bench;
+use crate::engine::Runner;
 use crate::plan::Plan;
 
 const MOST_TRIED: usize = 96;
@@ -34,8 +34,8 @@ pub fn may_be_silent(plan: &Plan) -> bool {
 }
 
 /// The commands to explore, and the reports of those that did not work even on a healthy device.
-pub fn choose(bench: &Bench) -> Result<(Vec<Subject>, Vec<CaseReport>), LoadError> {
-    let plan = bench.plan;
+pub fn choose(runner: &Runner) -> Result<(Vec<Subject>, Vec<CaseReport>), LoadError> {
+    let plan = runner.plan;
     let cases = plan
         .selected
         .iter()
@@ -61,14 +61,14 @@ pub fn choose(bench: &Bench) -> Result<(Vec<Subject>, Vec<CaseReport>), LoadErro
         case
     };
     let mut attempts = Vec::new();
-    bench.overlap(
+    runner.overlap(
         loaded.iter().zip(&commands).map(must_succeed).enumerate(),
         &mut |attempt| attempts.push(attempt),
     );
     attempts.sort_by_key(|attempt| attempt.report.position);
     let (mut subjects, mut broken) = (Vec::new(), Vec::new());
     for ((attempt, case), command) in attempts.into_iter().zip(loaded).zip(commands) {
-        let traffic = Traffic::of(&attempt.journal);
+        let traffic = Traffic::of(attempt.journal());
         if !matches!(attempt.report.status, CaseStatus::Pass | CaseStatus::Warn) {
             broken.push(attempt.report);
         } else if !traffic.is_none() && subjects.len() < MOST_EXPLORED {

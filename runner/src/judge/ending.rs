@@ -3,77 +3,73 @@
 use std::time::Duration;
 
 use clivet_suites::Rule;
-use clivet_suites::Step;
-use clivet_suites::step::Reader;
 
-use super::Breach;
+use super::breach::{Breach, Judged, Unjudged};
+use super::expectation::{Cutoff, Expectation};
 use crate::observation::{Cause, Ending, Observation, Run};
 
-/// The exit codes that a step allows.
-#[derive(Clone, Debug)]
-pub struct Exits {
-    pub codes: Vec<u8>,
-    pub in_words: String,
-}
-
-/// The exit code. Death by a signal that the step provoked counts as a shell reports it, but an abort is still a crash.
-pub fn code(step: &Step, run: &Run) -> Option<u8> {
-    let pipe_closed = matches!(step.reader, Reader::Closed | Reader::FirstLine);
-    match run.ending {
-        Ending::Exit(code) => Some(code),
-        Ending::Signal(signal)
-            if (run.signalled.is_some()
-                && [libc::SIGHUP, libc::SIGINT, libc::SIGTERM].contains(&signal))
-                || (pipe_closed && signal == libc::SIGPIPE) =>
-        {
-            u8::try_from(128 + signal).ok()
-        }
-        Ending::Signal(_) | Ending::EndedByUs(_) => None,
-    }
-}
-
-pub fn check(step: &Step, allowed: Option<&Exits>, observation: &Observation) -> Vec<Breach> {
+pub fn check(expectation: &Expectation, observation: &Observation) -> Judged {
     let run = &observation.run;
+    let breaches = how(expectation, run)?
+        .into_iter()
+        .chain(too_late(expectation, observation));
+    Ok(breaches.map(|breach| breach.at(run.ended)).collect())
+}
+
+fn how(expectation: &Expectation, run: &Run) -> Result<Option<Breach>, Unjudged> {
+    let allowed = expectation.exits.as_ref();
     let wanted = allowed.map_or("an exit".to_owned(), |exits| {
         format!("exit {}", exits.in_words)
     });
-    let how = match (code(step, run), run.ending) {
-        (Some(code), _) => allowed
-            .filter(|exits| !exits.codes.contains(&code))
-            .map(|_| {
-                Breach::new(Rule::ExitCode, format!("the program exited with {code}"))
-                    .versus(wanted, run.ending)
-            }),
-        (_, Ending::Signal(_)) => Some(
-            Breach::new(
-                Rule::Crash,
-                format!("the program was ended by {}", run.ending),
-            )
-            .versus(wanted, run.ending),
-        ),
-        (_, Ending::EndedByUs(Cause::Timeout)) => {
-            let seen = format!("still running after {}", seconds(run.ended - run.started));
-            Some(Breach::new(Rule::Timeout, "the program did not end in time").versus(wanted, seen))
-        }
-        _ => None,
+    Ok(
+        match (expectation.code(run), run.ending, expectation.cutoff) {
+            (Some(code), ..) => allowed
+                .filter(|exits| !exits.codes.contains(&code))
+                .map(|_| {
+                    Breach::new(Rule::ExitCode, format!("the program exited with {code}"))
+                        .versus(wanted, run.ending)
+                }),
+            (_, Ending::Signal(_), _) => Some(
+                Breach::new(
+                    Rule::Crash,
+                    format!("the program was ended by {}", run.ending),
+                )
+                .versus(wanted, run.ending),
+            ),
+            (_, Ending::EndedByUs(Cause::Timeout), Cutoff::Hang | Cutoff::ExitUnknown) => {
+                let seen = format!("still running after {}", seconds(run.ended - run.started));
+                Some(
+                    Breach::new(Rule::Timeout, "the program did not end in time")
+                        .versus(wanted, seen),
+                )
+            }
+            (_, Ending::EndedByUs(Cause::Flood), _) => {
+                return Err(Unjudged(
+                    "the program's output passed the size limit".into(),
+                ));
+            }
+            (_, Ending::EndedByUs(Cause::Dismissed), Cutoff::ExitUnknown) if allowed.is_some() => {
+                let why = "the program was still running when the observation ended, so its exit is unknown; a longer `observe` may show it";
+                return Err(Unjudged(why.into()));
+            }
+            _ => None,
+        },
+    )
+}
+
+fn too_late(expectation: &Expectation, observation: &Observation) -> Option<Breach> {
+    let (run, limit) = (&observation.run, expectation.step.within?);
+    expectation.code(run)?;
+    let (start, since) = match (run.signalled, observation.first_contact()) {
+        (Some(signalled), _) => (signalled, "the signal"),
+        (None, Some(contact)) => (contact, "first contact"),
+        (None, None) => (run.started, "its start"),
     };
-    let contact = observation.first_contact();
-    let took = run
-        .ended
-        .saturating_duration_since(run.signalled.or(contact).unwrap_or(run.started));
-    let when = step
-        .within
-        .filter(|limit| took > limit.get() && code(step, run).is_some())
-        .map(|limit| {
-            let since = run
-                .signalled
-                .map(|_| "the signal")
-                .or(contact.map(|_| "first contact"))
-                .unwrap_or("its start");
-            Breach::new(Rule::TooSlow, "the program ended too late")
-                .versus(format!("an exit within {limit} of {since}"), seconds(took))
-        });
-    how.into_iter().chain(when).collect()
+    let took = run.ended.saturating_duration_since(start);
+    (took > limit.get()).then(|| {
+        Breach::new(Rule::TooSlow, "the program ended too late")
+            .versus(format!("an exit within {limit} of {since}"), seconds(took))
+    })
 }
 
 pub fn seconds(duration: Duration) -> String {

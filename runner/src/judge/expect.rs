@@ -5,13 +5,15 @@ use std::cmp::Ordering;
 use std::collections::HashSet;
 
 use clivet_suites::assertion::{Operand, Operator, Order, SelectTest, Selection};
+use clivet_suites::observation::leading_names;
 use clivet_suites::placeholder::as_text;
 use regex::Regex;
 use serde_json::Value;
 use serde_json_path::JsonPath;
 
+use super::breach::{Breach, Judged, Unjudged};
+use super::encodings;
 use super::values::{canonical, compare, difference, equal, find};
-use super::{Breach, Judged, Unjudged, encodings};
 
 type Selected<'a> = Vec<Cow<'a, Value>>;
 
@@ -28,6 +30,7 @@ pub fn check(test: &SelectTest, observation: &Value) -> Judged {
     let path = path_of(&test.selection);
     let breach = |message: String| Breach {
         label: test.rule.clone(),
+        shortfall: true,
         ..Breach::new(test.operator.rule(), message)
     };
     let selected = select(&test.selection, observation)?;
@@ -65,11 +68,31 @@ pub fn check(test: &SelectTest, observation: &Value) -> Judged {
         (Some(_), true) => None,
         (None, true) => Some(Miss::seeing(listed(&selected))),
     };
-    let breach = miss.map(|miss| {
-        breach(format!("`{path}{}` is not as required", miss.place))
+    let breach = miss.map(|miss| Breach {
+        shortfall: is_shortfall(test, &selected, &operand),
+        ..breach(format!("`{path}{}` is not as required", miss.place))
             .versus(miss.expected.unwrap_or(expected), miss.seen)
     });
     Ok(breach.into_iter().collect())
+}
+
+/// Whether a failure shows only that something is missing or late, and not that a wrong thing is there.
+fn is_shortfall(test: &SelectTest, selected: &Selected, operand: &Selected) -> bool {
+    let reached = leading_names(&test.selection.select[0]);
+    let is_about = |members: &[&str]| {
+        reached
+            .iter()
+            .all(|names| names.first().is_some_and(|name| members.contains(name)))
+    };
+    match (&test.operator, test.not) {
+        _ if is_about(&["exit", "signal", "duration_ms"]) => true,
+        (Operator::Contains(_) | Operator::Matches(_), false)
+        | (Operator::Absent | Operator::Lacks(_), true) => true,
+        (Operator::Count { min: Some(_), .. }, false) => {
+            compare(&count(&test.selection, selected), &operand[0]).is_some_and(Ordering::is_lt)
+        }
+        _ => test.some && !test.not,
+    }
 }
 
 pub fn select<'a>(selection: &Selection, observation: &'a Value) -> Result<Selected<'a>, Unjudged> {
@@ -104,7 +127,7 @@ fn count(selection: &Selection, selected: &Selected) -> Value {
     .into()
 }
 
-pub(super) fn parse(path: &str) -> Result<JsonPath, Unjudged> {
+pub fn parse(path: &str) -> Result<JsonPath, Unjudged> {
     JsonPath::parse(path).map_err(|error| Unjudged(format!("`{path}` is not a JSONPath: {error}")))
 }
 

@@ -8,7 +8,7 @@ use clivet_suites::Rule;
 use clivet_suites::assertion::{Framing, Layout, SchemaRef, Stream as On, StreamTest};
 use serde_json::Value;
 
-use super::{Breach, Judged, Unjudged};
+use super::breach::{Breach, Judged, Unjudged};
 use crate::framing::{self, Flaw, Reader, Reading};
 use crate::observation::{Run, Stream, Wants};
 
@@ -129,6 +129,7 @@ impl<'a> Framed<'a> {
         }
         let breach = |flaw: Flaw| Breach {
             excerpt: Some((name, flaw.clone())),
+            moment: stream.arrival_of(flaw.offset as usize),
             ..Breach::new(flaw.rule, format!("{name}: {}", flaw.message))
         };
         Ok(flaws.into_iter().map(breach).collect())

@@ -4,6 +4,8 @@ mod run;
 mod stream;
 
 use std::collections::HashMap;
+use std::os::unix::process::ExitStatusExt;
+use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
 use clivet_simulator::Entry;
@@ -20,9 +22,31 @@ pub struct Observation {
     pub journal: Vec<Entry>,
     /// The zero of the journal's times.
     pub device_epoch: Instant,
+    /// The text of each file that it left behind, if the case selects from those, or why they are unknown.
+    pub files: Result<Map<String, Value>, String>,
 }
 
 impl Observation {
+    /// Of a run that had no simulator.
+    pub fn of(run: Run) -> Self {
+        Self {
+            device_epoch: run.started,
+            run,
+            journal: Vec::new(),
+            files: Ok(Map::new()),
+        }
+    }
+
+    /// Of a process that someone else ran, at some time since `epoch`.
+    pub fn of_status(status: ExitStatus, epoch: Instant) -> Self {
+        let exited = || Ending::Exit(status.code().unwrap_or_default() as u8);
+        let ending = status.signal().map_or_else(exited, Ending::Signal);
+        Self::of(Run {
+            ended: Instant::now(),
+            ..Run::new(epoch, ending)
+        })
+    }
+
     pub fn instant_of(&self, journal_ms: f64) -> Instant {
         self.device_epoch + Duration::from_secs_f64(journal_ms.max(0.0) / 1000.0)
     }

@@ -37,6 +37,23 @@ pub struct Run {
     pub pipes_held: bool,
 }
 
+impl Run {
+    /// One that ended at once, and printed nothing.
+    pub fn new(started: Instant, ending: Ending) -> Self {
+        Self {
+            argv: Vec::new(),
+            started,
+            ended: started,
+            ending,
+            stdout: Stream::default(),
+            stderr: Stream::default(),
+            signalled: None,
+            leftovers: false,
+            pipes_held: false,
+        }
+    }
+}
+
 impl fmt::Display for Ending {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {

@@ -1,4 +1,4 @@
-//! The parameters of the named check `backoff`, and the suite that `clivet backoff` makes of them.
+//! The parameters of the named check `backoff`.
 
 use std::num::NonZero;
 use std::time::Duration;
@@ -7,7 +7,7 @@ use clivet_simulator::Span;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::load::suite::Suite;
+use super::parameters::{Kind, Parameters};
 
 const DEFAULT_OBSERVATION: Duration = Duration::from_secs(20);
 /// How far past a limit a program is watched, to see that it really passed it.
@@ -56,43 +56,23 @@ impl Backoff {
             .map(|limit| limit.get() + PAST_LIMIT)
             .fold(chosen.unwrap_or(DEFAULT_OBSERVATION), Duration::max)
     }
+}
 
-    /// A case for the curve, and with `retry_after` a second one in which the refusals carry that header.
-    pub fn into_suite(self) -> Result<Suite, &'static str> {
-        let (contract, cases) = (
-            include_str!("../../generated/backoff.toml"),
-            include_str!("../../generated/backoff-cases.toml"),
-        );
-        let mut suite = Suite::generated(contract, cases);
-        if let Some(wait) = self.retry_after {
-            let mut case = suite.cases[0].clone();
-            case.about = format!(
-                "Every request and upgrade is refused with 429 and a Retry-After of {wait}."
-            );
-            (case.id, case.clause) = ("retry-after".into(), "retry-after".into());
-            for fault in case.sim.iter_mut().flat_map(|script| &mut script.fault) {
-                fault.retry_after = Some(wait.to_string());
-            }
-            case.step[0].backoff = Some(Self {
-                retry_after: Some(wait),
-                ..Self::default()
-            });
-            suite.cases.push(case);
-        } else {
-            suite.contract.clause.remove("retry-after");
-        }
-        let curve = Self {
-            retry_after: None,
-            ..self
-        };
-        curve.refusal().map_or(Ok(()), Err)?;
-        suite.cases[0].step[0].backoff = Some(curve);
-        Ok(suite)
+impl Parameters for Backoff {
+    fn kind(&self) -> Kind {
+        Kind::Repeats
     }
 
-    /// Why these parameters make no sense together.
-    pub(crate) fn refusal(&self) -> Option<&'static str> {
-        if self.accept_growth && self.expect != Some(Expected::Exponential) {
+    fn clauses(&self) -> Vec<&String> {
+        self.clause.iter().collect()
+    }
+
+    fn expected_wait(&self) -> Duration {
+        self.observation()
+    }
+
+    fn refusal(&self) -> Option<String> {
+        let why = if self.accept_growth && self.expect != Some(Expected::Exponential) {
             Some("`accept-growth` needs `expect = \"exponential\"`")
         } else if self.retry_after.is_some() && self.expect.is_some() {
             Some("Retry-After flattens a curve, so `expect` and `retry-after` need a case each")
@@ -100,6 +80,7 @@ impl Backoff {
             Some("`observe` must be longer than zero")
         } else {
             None
-        }
+        };
+        why.map(Into::into)
     }
 }

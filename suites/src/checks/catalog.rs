@@ -1,13 +1,11 @@
-//! The parameters of the named checks `catalog` and `sweep`, for a program that lists its own commands.
+//! The parameters of the named check `catalog`, for a program that lists its own commands.
 
 use std::collections::BTreeMap;
 
-use clivet_simulator::Span;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-/// The placeholder that holds the words of each command of a sweep.
-pub const SWEPT: &str = "swept";
+use super::parameters::{Kind, Parameters};
 
 /// Reads stdout as a list of commands, into the observation's `catalog`.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -25,25 +23,25 @@ pub struct Catalog {
     pub find: BTreeMap<String, Vec<String>>,
 }
 
-/// Runs the step once for each of some commands, with its words in `{swept}`.
-#[derive(Clone, Debug, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields, rename_all = "kebab-case")]
-pub struct Sweep {
-    /// A JSONPath into the observation that selects lists of words.
-    pub commands: String,
-    /// Commands to leave out, with those below them. A binding may hold a list of them.
-    #[serde(default)]
-    pub skip: Vec<String>,
-    /// A command that has waited this long is ended, and judged as far as it got.
-    pub patience: Span,
-    /// The exit code of a usage error. The report names the commands that ended so, and may have proved nothing.
-    pub usage_exit: Option<u8>,
-}
+impl Parameters for Catalog {
+    fn kind(&self) -> Kind {
+        Kind::Reads
+    }
 
-impl Catalog {
-    pub fn paths(&self) -> impl Iterator<Item = &String> {
-        [&self.entries, &self.path]
-            .into_iter()
-            .chain(self.fields.values())
+    fn judges(&self) -> bool {
+        false
+    }
+
+    fn paths(&self) -> Vec<&String> {
+        let own = [&self.entries, &self.path].into_iter();
+        own.chain(self.fields.values()).collect()
+    }
+
+    fn texts(&self) -> Vec<&String> {
+        self.find.values().flatten().collect()
+    }
+
+    fn reads_output(&self) -> bool {
+        true
     }
 }

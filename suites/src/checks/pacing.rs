@@ -6,15 +6,21 @@ use clivet_simulator::Span;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::parameters::{Kind, Parameters};
 use crate::error::unknown;
-use crate::load::suite::Suite;
+use crate::rule::Rule;
 
-/// The rules that any caller is held to.
-pub const OF_READS: [&str; 2] = ["poll-gap", "tight-loop"];
-/// Those that need a start or a stop to be tested.
-pub const OF_WRITES: [&str; 3] = ["unsettled", "back-to-back", "repeated-write"];
-/// Those that need a start, which the device may then fail to show.
-pub const OF_MISMATCH: [&str; 3] = ["write-after-mismatch", "no-pause", "write-while-collecting"];
+/// The rules that `clauses` may name.
+const RULES: [Rule; 8] = [
+    Rule::PollGap,
+    Rule::TightLoop,
+    Rule::Unsettled,
+    Rule::BackToBack,
+    Rule::RepeatedWrite,
+    Rule::WriteAfterMismatch,
+    Rule::NoPause,
+    Rule::WriteWhileCollecting,
+];
 
 /// How patiently a caller drives a device that takes time to start and stop media.
 #[derive(Clone, Debug, Deserialize, JsonSchema)]
@@ -58,13 +64,16 @@ impl CallPattern {
     }
 }
 
-impl Pacing {
-    /// Why these parameters make no sense.
-    pub(crate) fn refusal(&self) -> Option<String> {
-        let rules = || OF_READS.into_iter().chain(OF_WRITES).chain(OF_MISMATCH);
+impl Parameters for Pacing {
+    fn kind(&self) -> Kind {
+        Kind::Runs
+    }
+
+    fn refusal(&self) -> Option<String> {
+        let rules = RULES.map(Rule::id);
         let mut named = self.clauses.keys();
-        match named.find(|name| !rules().any(|rule| rule == *name)) {
-            Some(name) => Some(unknown("pacing rule", name, rules())),
+        match named.find(|name| !rules.contains(&name.as_str())) {
+            Some(name) => Some(unknown("pacing rule", name, rules)),
             None if self.clauses.is_empty() => Some("`clauses` names no rule to judge".into()),
             None => [self.poll_gap, self.settle, self.observe]
                 .iter()
@@ -72,28 +81,8 @@ impl Pacing {
                 .then(|| "`poll-gap`, `settle` and `observe` must be longer than zero".into()),
         }
     }
-}
 
-impl Suite {
-    /// Gives every `pacing` check other times. Its device keeps its pace relative to the settling time.
-    pub fn retime(
-        &mut self,
-        poll_gap: Option<Span>,
-        settle: Option<Span>,
-        observe: Option<Span>,
-    ) -> Result<(), String> {
-        for case in &mut self.cases {
-            for pacing in case.step.iter_mut().flat_map(|step| &mut step.value.pacing) {
-                let before = pacing.settle.get();
-                pacing.poll_gap = poll_gap.unwrap_or(pacing.poll_gap);
-                pacing.settle = settle.unwrap_or(pacing.settle);
-                pacing.observe = observe.unwrap_or(pacing.observe);
-                pacing.refusal().map_or(Ok(()), Err)?;
-                for lifecycle in case.sim.iter_mut().flat_map(|script| &mut script.lifecycle) {
-                    lifecycle.stretch(pacing.settle.get().div_duration_f64(before));
-                }
-            }
-        }
-        Ok(())
+    fn clauses(&self) -> Vec<&String> {
+        self.clauses.values().collect()
     }
 }

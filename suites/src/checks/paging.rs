@@ -3,9 +3,8 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use crate::error::LoadError;
+use super::parameters::{Kind, Parameters};
 use crate::forms::List;
-use crate::load::validate::Validator;
 
 /// The placeholder that holds the latest cursor.
 pub const CURSOR: &str = "cursor";
@@ -25,19 +24,30 @@ pub struct Paging {
     pub whole: List<String>,
 }
 
-impl Paging {
-    pub fn selections(&self) -> [&List<String>; 3] {
-        [&self.items, &self.next, &self.whole]
+impl Parameters for Paging {
+    fn kind(&self) -> Kind {
+        Kind::Runs
     }
 
-    pub(crate) fn validate(&self, validator: &mut Validator) -> Result<(), LoadError> {
-        if self.then.is_empty() {
-            return Err(validator.refuse("paging", "`paging` needs words in `then`"));
-        }
-        for paths in self.selections() {
-            validator.selection(paths)?;
-        }
-        validator.declare([CURSOR.to_owned()])?;
-        self.then.iter().try_for_each(|word| validator.text(word))
+    fn refusal(&self) -> Option<String> {
+        self.then
+            .is_empty()
+            .then(|| "`paging` needs words in `then`".into())
+    }
+
+    fn clauses(&self) -> Vec<&String> {
+        self.clause.iter().collect()
+    }
+
+    fn selections(&self) -> Vec<&[String]> {
+        vec![&self.items, &self.next, &self.whole]
+    }
+
+    fn texts(&self) -> Vec<&String> {
+        self.then.iter().collect()
+    }
+
+    fn own_placeholder(&self) -> Option<&'static str> {
+        Some(CURSOR)
     }
 }

@@ -4,6 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::sync::Arc;
 
+use crate::checks::{Check, Kind};
 use crate::error::{LoadError, unknown};
 use crate::folder::{Folder, builtin_names};
 use crate::load::bound;
@@ -12,7 +13,7 @@ use crate::matrix;
 use crate::model::case::{Case, CaseFile};
 use crate::model::contract::{Contract, FORMAT};
 use crate::source::{At, Source};
-use crate::step::Exit;
+use crate::step::{Exit, Step};
 
 #[derive(Clone, Debug, Default)]
 pub struct Suite {
@@ -287,14 +288,17 @@ fn check_case(
             format!("the case `{}` has no `[[case.step]]`", case.id),
         ));
     }
-    let measured = || case.step.iter().filter(|step| step.backoff.is_some());
-    let mut unjudged = case.setup.iter().chain(&case.teardown);
-    if measured().count() > 1
-        || measured().any(|step| step.background)
-        || unjudged.any(|step| step.backoff.is_some())
-    {
-        let message = "`backoff` goes on one `[[case.step]]` of a case, and not in the background";
-        return Err(validator.refuse("backoff", message));
+    let unjudged = case.setup.iter().chain(&case.teardown);
+    let mut misplaced = case
+        .step
+        .iter()
+        .flat_map(repeating_checks)
+        .skip(1)
+        .chain(unjudged.flat_map(repeating_checks));
+    if let Some(key) = misplaced.next() {
+        let message =
+            format!("`{key}` repeats the whole case, so it goes on one `[[case.step]]` of a case");
+        return Err(validator.refuse(key, message));
     }
     validator.clause(&case.clause)?;
     case.needs
@@ -314,4 +318,11 @@ fn check_case(
         return Err(case.source.error_near(case.offset, "id", message));
     }
     Ok(validator.bindings)
+}
+
+fn repeating_checks(step: &At<Step>) -> impl Iterator<Item = &'static str> {
+    step.checks
+        .iter()
+        .filter(|check| check.kind() == Kind::Repeats)
+        .map(Check::key)
 }

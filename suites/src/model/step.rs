@@ -1,26 +1,31 @@
 //! One run of the program: how it starts, what is done to it, and what must hold.
 
+mod keys;
+
 use std::collections::BTreeMap;
 use std::time::Duration;
 
 use clivet_simulator::{Script, Span};
 use schemars::JsonSchema;
-use serde::Deserialize;
+use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value};
 
 use crate::assertion::Assertion;
-use crate::backoff::Backoff;
-use crate::catalog::{Catalog, Sweep};
+use crate::checks::{Check, Kind};
 use crate::forms::{Form, List};
-use crate::pacing::Pacing;
-use crate::paging::Paging;
 use crate::source::At;
 
 /// Values for placeholders. A nested table gives dotted names.
 pub type Values = Map<String, Value>;
 
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+#[serde(
+    remote = "Self",
+    default,
+    deny_unknown_fields,
+    rename_all = "kebab-case"
+)]
+#[schemars(!remote)]
 pub struct Step {
     /// Later steps see this one as `$.steps.NAME`.
     pub name: Option<String>,
@@ -75,12 +80,18 @@ pub struct Step {
     pub capture: BTreeMap<String, Form<String, Capture>>,
     /// JSONPaths of the output whose fields the program itself defines, in place of the mode's.
     pub fields: Option<Vec<String>>,
-    pub live: Option<Live>,
-    pub backoff: Option<Backoff>,
-    pub pacing: Option<Pacing>,
-    pub paging: Option<Paging>,
-    pub catalog: Option<Catalog>,
-    pub sweep: Option<Sweep>,
+    /// Its named checks, each written under a key of its own.
+    #[serde(skip)]
+    #[schemars(!skip, flatten, with = "keys::CheckKeys")]
+    pub checks: Vec<Check>,
+}
+
+impl<'de> Deserialize<'de> for Step {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let mut checks = Vec::new();
+        let step = Self::deserialize(keys::WithoutChecks::new(deserializer, &mut checks))?;
+        Ok(Self { checks, ..step })
+    }
 }
 
 impl Step {
@@ -102,23 +113,17 @@ impl Step {
         self.clause
             .iter()
             .chain(asserted)
-            .chain(self.check_clauses())
+            .chain(self.checks.iter().flat_map(|check| check.clauses()))
             .filter(|_| !self.control && self.if_bound.is_none())
     }
 
     /// Whether anything but a crash could fail it.
     pub fn checks_something(&self) -> bool {
-        let named = [
-            self.live.is_some(),
-            self.backoff.is_some(),
-            self.pacing.is_some(),
-            self.paging.is_some(),
-            self.sweep.is_some(),
-        ];
         let asserts = !self.expect.is_empty()
             || self.exit.is_some()
             || self.within.or(self.timeout).is_some();
-        self.mode.is_some() || (!self.control && (asserts || named.contains(&true)))
+        self.mode.is_some()
+            || (!self.control && (asserts || self.checks.iter().any(|check| check.judges())))
     }
 
     pub fn expected_wait(&self) -> Duration {
@@ -126,33 +131,15 @@ impl Step {
             .iter()
             .chain(&self.within)
             .map(|span| span.get())
-            .chain(self.backoff.as_ref().map(Backoff::observation))
+            .chain(self.checks.iter().map(|check| check.expected_wait()))
             .sum()
     }
 
-    /// The clauses that its named checks give.
-    pub fn check_clauses(&self) -> impl Iterator<Item = &String> {
-        self.live
+    /// The named checks that run it. A step that has been loaded has at most one.
+    pub fn running_checks(&self) -> impl Iterator<Item = &Check> {
+        self.checks
             .iter()
-            .flat_map(|live| &live.clause)
-            .chain(self.backoff.iter().flat_map(|backoff| &backoff.clause))
-            .chain(
-                self.pacing
-                    .iter()
-                    .flat_map(|pacing| pacing.clauses.values()),
-            )
-            .chain(self.paging.iter().flat_map(|paging| &paging.clause))
-    }
-
-    /// The texts of its named checks that may hold placeholders.
-    pub fn check_texts(&self) -> impl Iterator<Item = &String> {
-        let found = self
-            .catalog
-            .iter()
-            .flat_map(|catalog| catalog.find.values());
-        let skipped = self.sweep.iter().map(|sweep| &sweep.skip);
-        let live = self.live.iter().map(|live| &live.texts);
-        live.chain(found).chain(skipped).flatten()
+            .filter(|check| check.kind() != Kind::Reads)
     }
 }
 
@@ -276,16 +263,4 @@ pub enum SignalName {
     Hup,
     Int,
     Term,
-}
-
-/// Lines of a stream are written as they happen, not held back.
-#[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
-pub struct Live {
-    pub clause: Option<String>,
-    /// Each is in a notification of the device, and `within` later in a whole line of stdout.
-    pub texts: Vec<String>,
-    pub within: Option<Span>,
-    /// The first whole line comes at least this long before the program ends.
-    pub lead: Option<Span>,
 }

@@ -1,7 +1,7 @@
 //! Walks a case's steps in order, as each may use what the earlier ones named and captured.
 
 use super::{Checked, Validator, texts_of};
-use crate::catalog::{Catalog, SWEPT};
+use crate::checks::Check;
 use crate::placeholder::{self};
 use crate::source::At;
 use crate::step::{Exit, Step};
@@ -17,12 +17,11 @@ impl Validator<'_> {
         self.with(&step.with)?;
         self.script(step.sim.as_ref())?;
         self.one_way_to_run(step)?;
-        if let Some(sweep) = &step.sweep {
-            self.selection(std::slice::from_ref(&sweep.commands))?;
-            self.declare([SWEPT.to_owned()])?;
-        }
-        let mut catalog_paths = step.catalog.iter().flat_map(Catalog::paths);
-        catalog_paths.try_for_each(|path| self.path(path))?;
+        let given = step
+            .checks
+            .iter()
+            .filter_map(|check| check.step_placeholder());
+        self.declare(given.map(str::to_owned))?;
         let stdin = step.stdin.as_ref().map(|stdin| stdin.long().text);
         let files: Vec<String> = step.files.values().map(|file| file.long().text).collect();
         let words = step
@@ -30,32 +29,18 @@ impl Validator<'_> {
             .iter()
             .chain(step.program.iter().flatten())
             .chain(step.env.values());
-        let texts = words
+        let mut texts = words
             .chain(&step.cwd)
             .chain(&step.files_below)
             .chain(&stdin)
             .chain(step.files.keys())
             .chain(&files);
-        texts
-            .chain(step.check_texts())
-            .try_for_each(|text| self.text(text))?;
+        texts.try_for_each(|text| self.text(text))?;
         if step.program.as_ref().is_some_and(Vec::is_empty) {
             return Err(self.refuse("program", "`program` is empty"));
         }
-        if step.live.as_ref().is_some_and(|live| {
-            live.texts.is_empty() != live.within.is_none() || live.within.or(live.lead).is_none()
-        }) {
-            return Err(self.refuse("live", "`live` needs `texts` with `within`, or `lead`"));
-        }
-        if let Some(why) = step.backoff.as_ref().and_then(|backoff| backoff.refusal()) {
-            return Err(self.refuse("backoff", why));
-        }
-        if let Some(why) = step.pacing.as_ref().and_then(|pacing| pacing.refusal()) {
-            return Err(self.refuse("pacing", why));
-        }
         step.clause
             .iter()
-            .chain(step.check_clauses())
             .try_for_each(|clause| self.clause(clause))?;
         step.if_bound
             .iter()
@@ -86,23 +71,40 @@ impl Validator<'_> {
         step.assertions()
             .try_for_each(|assertion| self.assertion(assertion))?;
         self.offset = step.offset;
-        if let Some(paging) = &step.paging {
-            paging.validate(self)?;
-        }
+        step.checks
+            .iter()
+            .try_for_each(|check| self.named_check(check))?;
         self.values = outside;
         self.steps.extend(step.name.clone());
         self.declare(step.capture.keys().cloned())
     }
 
+    fn named_check(&mut self, check: &Check) -> Checked {
+        if let Some(why) = check.refusal() {
+            return Err(self.refuse(check.key(), why));
+        }
+        check
+            .clauses()
+            .into_iter()
+            .try_for_each(|clause| self.clause(clause))?;
+        check
+            .selections()
+            .into_iter()
+            .try_for_each(|paths| self.selection(paths))?;
+        check
+            .paths()
+            .into_iter()
+            .try_for_each(|path| self.path(path))?;
+        self.declare(check.own_placeholder().map(str::to_owned))?;
+        check
+            .texts()
+            .into_iter()
+            .try_for_each(|text| self.text(text))
+    }
+
     fn one_way_to_run(&self, step: &Step) -> Checked {
-        let ways = [
-            ("background", step.background),
-            ("backoff", step.backoff.is_some()),
-            ("pacing", step.pacing.is_some()),
-            ("paging", step.paging.is_some()),
-            ("sweep", step.sweep.is_some()),
-        ];
-        let mut given = ways.into_iter().filter_map(|(key, on)| on.then_some(key));
+        let background = step.background.then_some("background").into_iter();
+        let mut given = background.chain(step.running_checks().map(Check::key));
         if let (Some(one), Some(other)) = (given.next(), given.next()) {
             return Err(self.refuse(other, format!("`{other}` does not go with `{one}`")));
         }

@@ -1,0 +1,269 @@
+//! Turns a step into the process to start, and writes the files that it starts with.
+
+use std::ffi::{OsStr, OsString};
+use std::time::Duration;
+
+use clivet_suites::assertion::{Framing, Stream, StreamTest};
+use clivet_suites::placeholder::{self, Builtin, as_text};
+use clivet_suites::step::Channel;
+use clivet_suites::{Arguments, BindingKind, Step};
+use serde_json::Value;
+
+use super::context::Placed;
+use super::expectation::{allowed_exits, mode_assertions};
+use super::scope::Scope;
+use super::stop::Stop;
+use crate::judge::{Exits, Wanted, framing};
+use crate::observation::Wants;
+use crate::process::launch::{Input, Launch};
+use crate::process::scratch::Workdir;
+use crate::program;
+
+/// For a step of an isolated run, when neither it, the target nor the contract gives a time limit.
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// The step's `with` is already in scope. `more` goes after its `run`.
+pub fn launch(
+    scope: &mut Scope,
+    placed: Placed,
+    more: &[String],
+    wanted: &Wanted,
+) -> Result<Launch, Stop> {
+    let (plan, step) = (scope.context.plan, &placed.step.value);
+    let mut launch = Launch {
+        stdin: if plan.options.in_place {
+            Input::Inherited
+        } else {
+            Input::Empty
+        },
+        terminal: [Channel::Stdin, Channel::Stdout, Channel::Stderr]
+            .map(|channel| step.is_on_terminal(channel)),
+        reader: step.reader,
+        signal: step.signal,
+        endless: step.endless,
+        wants: wants(scope, step, wanted)?,
+        ..Launch::default()
+    };
+    let timeout = step
+        .timeout
+        .or(plan.target.timeout)
+        .or(plan.suite.contract.timeout)
+        .map(|span| span.get());
+    launch.timeout = timeout.or((!plan.options.in_place).then_some(DEFAULT_TIMEOUT));
+    if !plan.options.in_place {
+        isolate(scope, step, &mut launch)?;
+    }
+    add_words(scope, placed, more, &mut launch)?;
+    for (name, value) in &step.env {
+        launch.env.insert(name.into(), scope.text(value)?.into());
+    }
+    if let Some(stdin) = step.stdin.as_ref().map(|stdin| stdin.long()) {
+        launch.stdin = Input::Text {
+            bytes: scope.text(&stdin.text)?.into(),
+            stay_open: stdin.open,
+        };
+    }
+    // Last, because any of the texts above may be the first to name the device.
+    scope.set_device(step.sim.as_ref())?;
+    Ok(launch)
+}
+
+fn isolate(scope: &Scope, step: &Step, launch: &mut Launch) -> Result<(), Stop> {
+    let (plan, scratch) = (scope.context.plan, scope.scratch()?);
+    if step.fresh {
+        scratch.renew(plan.workdir.as_ref()).map_err(|error| {
+            Stop::Error(format!("the scratch folder could not be renewed: {error}"))
+        })?;
+    }
+    launch.env.extend(
+        scratch
+            .environment()
+            .map(|(name, folder)| (name.into(), folder.into())),
+    );
+    launch.env.extend(plan.environment.clone());
+    for (name, value) in plan.suite.contract.env.iter().chain(&plan.target.env) {
+        launch.env.insert(name.into(), scope.text(value)?.into());
+    }
+    for (name, value) in &plan.options.env {
+        launch.env.insert(
+            name.into(),
+            users_word(scope, value.as_ref(), |builtin| builtin.is_of_simulator())?,
+        );
+    }
+    for (name, file) in &step.files {
+        let (name, file) = (scope.text(name)?, file.long());
+        if file.keep && scratch.resolve(&name).is_ok_and(|path| path.exists()) {
+            continue;
+        }
+        scratch
+            .write(&name, &scope.text(&file.text)?, file.mode)
+            .map_err(|error| Stop::Error(format!("writing `{name}`: {error}")))?;
+    }
+    let folder = step.cwd.as_ref().map(|cwd| scope.text(cwd)).transpose()?;
+    let folder = folder
+        .map(|cwd| {
+            scratch
+                .resolve(&cwd)
+                .ok()
+                .filter(|path| path.is_dir())
+                .ok_or(cwd)
+        })
+        .transpose();
+    let folder = folder.map_err(|cwd| {
+        Stop::Inconclusive(format!(
+            "there is no folder `{cwd}` in the scratch folder to start in"
+        ))
+    })?;
+    launch.folder = Some(folder.unwrap_or_else(|| scratch.dir.clone()));
+    Ok(())
+}
+
+fn add_words(
+    scope: &Scope,
+    placed: Placed,
+    more: &[String],
+    launch: &mut Launch,
+) -> Result<(), Stop> {
+    let (plan, Placed { step, folder, .. }) = (scope.context.plan, placed);
+    let mut own_words = step.run.iter().chain(more);
+    if let Some(words) = &step.program {
+        words
+            .iter()
+            .try_for_each(|word| add_word(scope, word, launch))?;
+        let copied = plan.workdir.as_ref().map(|workdir| workdir.root());
+        for (word, folder) in launch.argv.iter_mut().zip(folder.iter().cycle()) {
+            *word = program::anchored(word, folder, copied, false);
+        }
+        return own_words.try_for_each(|word| add_word(scope, word, launch));
+    }
+    let from_file = plan.options.command.is_empty();
+    for word in &plan.command {
+        let expands =
+            |builtin: Builtin| !plan.options.in_place && (from_file || builtin.is_of_simulator());
+        let word = users_word(scope, word, expands)?;
+        // A word that names a file of the workdir must still find it from another folder.
+        let workdir = plan.workdir.as_ref().filter(|_| step.cwd.is_some());
+        let anchored =
+            |workdir: &Workdir| program::anchored(&word, workdir.root(), None, from_file);
+        launch.argv.push(match workdir.map(anchored) {
+            Some(file) if file != word => scope.scratch()?.dir.join(word).into(),
+            _ => word,
+        });
+    }
+    own_words.try_for_each(|word| add_word(scope, word, launch))?;
+    let every_run = plan
+        .suite
+        .contract
+        .bindings()
+        .into_iter()
+        .filter(|(_, binding)| binding.every_run);
+    every_run
+        .into_iter()
+        .try_for_each(|(name, _)| add_word(scope, &format!("{{{name}}}"), launch))
+}
+
+/// A command may be a script full of braces, so only the built-in placeholders that `expands` accepts are replaced.
+fn users_word(
+    scope: &Scope,
+    word: &OsStr,
+    expands: impl Fn(Builtin<'_>) -> bool,
+) -> Result<OsString, Stop> {
+    let Some(text) = word.to_str() else {
+        return Ok(word.into());
+    };
+    let chosen = |name: &str| Builtin::named(name).is_some_and(&expands);
+    let lookup = |name: &str| Ok(as_text(&scope.lookup(name)?));
+    placeholder::expand_only(text, chosen, lookup).map(OsString::from)
+}
+
+fn add_word(scope: &Scope, word: &str, launch: &mut Launch) -> Result<(), Stop> {
+    let Some(name) = placeholder::whole(word) else {
+        launch.argv.push(scope.text(word)?.into());
+        return Ok(());
+    };
+    let binding = scope.context.plan.suite.contract.binding.get(name);
+    let bound = scope.context.bound(name).filter(|bound| match binding {
+        Some(binding) => binding.kind == BindingKind::Args,
+        None => Arguments::read(bound).is_ok(),
+    });
+    if let Some(bound) = bound {
+        let Arguments {
+            args,
+            env,
+            stdin,
+            ahead,
+        } = Arguments::read(bound).map_err(Stop::Error)?;
+        let end = launch.argv.len();
+        args.iter()
+            .try_for_each(|word| add_word(scope, word, launch))?;
+        if ahead {
+            let first = scope.context.plan.command.len().min(end);
+            launch.argv[first..].rotate_left(end - first);
+        }
+        for (name, value) in env {
+            launch.env.insert(name.into(), scope.text(&value)?.into());
+        }
+        if let Some(text) = stdin {
+            launch.stdin = Input::Text {
+                bytes: scope.text(&text)?.into(),
+                stay_open: false,
+            };
+        }
+        return Ok(());
+    }
+    match scope.lookup(name)? {
+        Value::Array(words) => launch
+            .argv
+            .extend(words.iter().map(|word| as_text(word).into())),
+        word => launch.argv.push(as_text(&word).into()),
+    }
+    Ok(())
+}
+
+/// Which rules apply depends on the exit, so the streams are read for every exit that may come.
+pub fn wants(scope: &Scope, step: &Step, wanted: &Wanted) -> Result<[Wants; 2], Stop> {
+    let mut wants: [Wants; 2] = Default::default();
+    let allowed = allowed_exits(scope, step)?;
+    let contract = &scope.context.plan.suite.contract;
+    wants[0].decisive = true;
+    for success in [true, false] {
+        let assertions = mode_assertions(contract, step, success).chain(step.assertions());
+        let tests: Vec<&StreamTest> = assertions
+            .filter_map(|assertion| assertion.stream_test())
+            .collect();
+        tests
+            .iter()
+            .for_each(|test| framing::prepare(test, &mut wants));
+        let possible = Exits::allow(allowed.as_ref(), contract, success);
+        let is_json = |test: &&StreamTest| {
+            test.on == Stream::Stdout
+                && matches!(
+                    test.framing,
+                    Some(Framing::Document | Framing::Lines | Framing::Json)
+                )
+        };
+        wants[0].decisive &= !possible || tests.iter().any(is_json);
+    }
+    for (wants, name) in wants.iter_mut().zip(framing::NAMES) {
+        wants.whole |= wanted.includes(name)
+            || wanted.includes("either")
+            || wanted.includes("text")
+            || step.checks.iter().any(|check| check.reads_output());
+    }
+    // The caller's own job is not ended for the size of its log.
+    wants[1].endless = scope.context.plan.options.in_place;
+    Ok(wants)
+}
+
+/// The words that these stand for, as in a step's `run`.
+pub fn words(scope: &Scope, written: &[String]) -> Result<Vec<String>, Stop> {
+    let mut launch = Launch::default();
+    written
+        .iter()
+        .try_for_each(|word| add_word(scope, word, &mut launch))?;
+    Ok(launch
+        .argv
+        .iter()
+        .map(|word| word.to_string_lossy().into())
+        .collect())
+}

@@ -1,0 +1,23 @@
+//! Named checks. Each is a folder, with a driver in `mod.rs` and a pure judge beside it.
+
+mod backoff;
+mod catalog;
+mod live;
+mod pacing;
+mod paging;
+mod sweep;
+
+use clivet_suites::checks::Check;
+
+use crate::case::Driver;
+
+pub fn driver(check: &Check) -> &dyn Driver {
+    match check {
+        Check::Backoff(backoff) => backoff,
+        Check::Catalog(catalog) => catalog,
+        Check::Live(live) => live,
+        Check::Pacing(pacing) => pacing,
+        Check::Paging(paging) => paging,
+        Check::Sweep(sweep) => sweep,
+    }
+}

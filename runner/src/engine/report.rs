@@ -1,0 +1,90 @@
+//! The parts of a report that describe the suite and the target, and not what the program did.
+
+use std::collections::HashMap;
+
+use clivet_reports::{ClauseReport, KnownReport, Level, Unbound, count_matches};
+use clivet_suites::Case;
+
+use super::proofs::Proofs;
+use crate::plan::{Origin, Plan};
+use crate::toml_line::{binding_line, example_of};
+
+pub fn clauses(plan: &Plan) -> Vec<ClauseReport> {
+    let mut needs = HashMap::new();
+    for clause in plan.suite.cases.iter().flat_map(Case::needed_by) {
+        *needs.entry(clause).or_default() += 1;
+    }
+    clauses_where(plan, &needs, |clause| plan.suite.contract.covers(clause))
+}
+
+/// `needs` counts, for each clause, the cases of the whole suite that it needs.
+pub fn clauses_where(
+    plan: &Plan,
+    needs: &HashMap<String, usize>,
+    wanted: impl Fn(&clivet_suites::Clause) -> bool,
+) -> Vec<ClauseReport> {
+    let contract = &plan.suite.contract;
+    let covered = contract
+        .clauses()
+        .into_iter()
+        .filter(|(_, clause)| wanted(clause));
+    let report = covered.map(|(id, clause)| ClauseReport {
+        id: id.clone(),
+        level: level_of(clause),
+        text: clause.text.clone(),
+        unobservable: clause.unobservable.clone(),
+        cases_needed: needs.get(id).copied().unwrap_or_default(),
+        ..ClauseReport::default()
+    });
+    report.collect()
+}
+
+pub fn level_of(clause: &clivet_suites::Clause) -> Level {
+    match clause.level {
+        clivet_suites::Level::Must => Level::Must,
+        clivet_suites::Level::Should => Level::Should,
+        clivet_suites::Level::May => Level::May,
+    }
+}
+
+pub fn known(plan: &Plan) -> Vec<KnownReport> {
+    let entries = plan.target.known.iter().map(|known| KnownReport {
+        case: known.case.clone(),
+        clause: known.clause.clone(),
+        rule: known.rule.clone(),
+        reason: plan.secrets.hide(&known.reason),
+        cases_matched: 0,
+        stale: false,
+    });
+    let mut entries: Vec<_> = entries.collect();
+    let ids = plan.suite.cases.iter().map(|case| case.id.as_str());
+    count_matches(&mut entries, ids);
+    entries
+}
+
+/// The bindings that have no value, or only a guess that proved wrong.
+pub fn unbound(plan: &Plan, proofs: &Proofs) -> Vec<Unbound> {
+    let cases = || {
+        plan.selected
+            .iter()
+            .map(|&position| &plan.suite.cases[position])
+    };
+    let missing: Vec<&str> = cases().flat_map(|case| plan.unbound(case)).collect();
+    let waiting = plan
+        .suite
+        .contract
+        .bindings()
+        .into_iter()
+        .map(|(name, binding)| Unbound {
+            name: name.clone(),
+            about: binding.about.clone(),
+            line: binding_line(name, example_of(binding)),
+            cases: match plan.bound(name) {
+                Some((_, Origin::Guess)) if proofs.has_failed(name) => cases()
+                    .filter(|case| case.bindings.contains(name) && !case.if_bound.contains(name))
+                    .count(),
+                _ => missing.iter().filter(|other| *other == name).count(),
+            },
+        });
+    waiting.filter(|unbound| unbound.cases > 0).collect()
+}
