@@ -35,6 +35,7 @@ use clap::{Parser, Subcommand};
 use clivet_reports::visible;
 use clivet_suites::LoadError;
 
+use crate::evidence::redact::Secrets;
 use crate::plan::PlanError;
 use crate::process::raise_open_file_limit;
 use crate::process::supervisor::Supervision;
@@ -126,7 +127,9 @@ impl Error {
 
 impl From<LoadError> for Error {
     fn from(error: LoadError) -> Self {
-        Self::usage(error)
+        // It quotes a line of the file, and CI keeps what is printed.
+        let text = error.to_string();
+        Self::usage(Secrets::named_in(&text).hide(&text))
     }
 }
 

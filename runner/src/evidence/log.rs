@@ -69,6 +69,7 @@ impl Evidence {
             stream.head.shrink_to_fit();
         }
         observation.files = Ok(Default::default());
+        self.secrets.add_sent(&observation.journal);
         self.runs.push(KeptRun {
             observation,
             epoch: None,

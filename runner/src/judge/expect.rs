@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::collections::HashSet;
 
+use clivet_simulator::credentials::Finder;
 use clivet_suites::assertion::{Operand, Operator, Order, SelectTest, Selection};
 use clivet_suites::observation::leading_names;
 use clivet_suites::placeholder::as_text;
@@ -12,7 +13,6 @@ use serde_json::Value;
 use serde_json_path::JsonPath;
 
 use super::breach::{Breach, Judged, Unjudged};
-use super::encodings;
 use super::values::{canonical, compare, difference, equal, find};
 
 type Selected<'a> = Vec<Cow<'a, Value>>;
@@ -336,11 +336,11 @@ fn long_digits(needle: &Value) -> Option<Value> {
 
 fn search(selected: &Selected, needle: &Value, encoded: bool) -> Option<Miss> {
     let wanted = needle.as_str().unwrap_or_default();
-    let finder = (encoded && needle.is_string()).then(|| encodings::finder(wanted));
+    let finder = (encoded && needle.is_string()).then(|| Finder::new([wanted]));
     let in_text = |text: &str| {
         finder.as_ref().map_or_else(
             || text.contains(wanted),
-            |finder| finder.is_match(text.as_bytes()),
+            |finder| !finder.find(text.as_bytes()).is_empty(),
         )
     };
     let (place, holder) = selected

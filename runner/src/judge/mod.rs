@@ -1,7 +1,6 @@
 //! Judges: pure functions from an expectation and an observation to everything that is wrong.
 
 mod breach;
-pub mod encodings;
 pub mod ending;
 pub mod expect;
 mod expectation;

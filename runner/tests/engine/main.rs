@@ -10,6 +10,7 @@ mod own_contract;
 mod paging;
 mod processes;
 mod secrets;
+mod spellings;
 mod steps;
 #[path = "../support/mod.rs"]
 mod support;

@@ -107,7 +107,8 @@ fn json_escape(text: &[u8]) -> Option<(char, usize)> {
         b'n' => Some(('\n', 2)),
         b'r' => Some(('\r', 2)),
         b't' => Some(('\t', 2)),
-        byte @ (b'"' | b'\'' | b'\\' | b'/') => Some((char::from(*byte), 2)),
+        // A shell escapes any punctuation.
+        byte if byte.is_ascii_punctuation() => Some((char::from(*byte), 2)),
         _ => {
             let units = [unit(0)?].into_iter().chain(unit(6));
             let character = char::decode_utf16(units).next()?.ok()?;

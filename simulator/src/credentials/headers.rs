@@ -24,7 +24,7 @@ const PUBLIC_PARAMETERS: [&str; 11] = [
     "version",
 ];
 
-/// `name` is in lower case.
+/// The credentials in the value of a header, whose `name` is in lower case.
 pub fn in_header(name: &str, value: &[u8]) -> Vec<Found> {
     let is_private = |(_, found): &(String, Found)| found.is_sure || found.value.len() >= 8;
     let named = match name {

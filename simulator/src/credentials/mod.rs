@@ -1,5 +1,6 @@
 //! Finds credentials in text and in HTTP messages, and makes stand-ins for them.
 
+mod dumps;
 mod escapes;
 mod finder;
 mod headers;
@@ -13,15 +14,15 @@ mod values;
 use hyper::header::COOKIE;
 
 pub(crate) use escapes::overlay;
-pub use finder::Finder;
 pub(crate) use finder::spellings;
-pub(crate) use headers::in_header;
-pub use names::is_secret_name;
+pub use finder::{Finder, Hit};
+pub use headers::in_header;
 pub(crate) use names::{hint, is_position, words};
+pub use names::{is_password_name, is_secret_name};
 pub use scan::{Found, in_text};
 pub(crate) use stand_in::{is_stand_in, stand_in};
-pub use values::is_distinctive;
-pub(crate) use values::{is_uuid, looks_random};
+pub(crate) use values::is_uuid;
+pub use values::{is_distinctive, looks_random};
 
 use crate::message::Request;
 
@@ -78,7 +79,7 @@ pub fn in_request(request: &Request) -> Vec<Credential> {
 }
 
 /// The secret half of `user:password` in base64. Some services take a token as the user.
-pub(crate) fn basic_secret(value: &str) -> Option<String> {
+pub fn basic_secret(value: &str) -> Option<String> {
     let login = values::base64_text(value)?;
     let (user, password) = login.split_once(':')?;
     let secret = if values::is_token_as_user(user, password) {

@@ -66,6 +66,11 @@ pub fn is_secret_name(name: &str) -> bool {
     hint(name).is_some_and(|hint| !matches!(hint, Hint::Session | Hint::Grant))
 }
 
+/// Whether any value of this name is a credential, however short or plain it is.
+pub fn is_password_name(name: &str) -> bool {
+    hint(name) == Some(Hint::Password)
+}
+
 pub fn hint(name: &str) -> Option<Hint> {
     let mut words = words(name);
     while words.len() > 1 && words.last().is_some_and(|last| is_in(FORMS, last)) {

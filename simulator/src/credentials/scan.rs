@@ -10,7 +10,9 @@ use regex::bytes::{Regex, RegexBuilder};
 
 use super::escapes::views;
 use super::names::{Hint, STEMS, hint};
-use super::values::{TOKEN_PREFIXES, is_distinctive, is_placeholder, is_token_as_user};
+use super::values::{
+    TOKEN_PREFIXES, is_distinctive, is_placeholder, is_token_as_user, looks_random,
+};
 
 /// A longer run of name characters is data.
 const LONGEST_NAME: usize = 80;
@@ -183,19 +185,26 @@ fn by_shape(text: &[u8]) -> Vec<Found> {
     });
     static LOGIN: LazyLock<Regex> =
         LazyLock::new(|| pattern(r#"://([^\s/?#:@"'<>\\]*)(?::([^\s/?#"<>\\]*))?@"#));
-    let tokens = TOKEN.captures_iter(text).filter_map(|captures| {
+    // Compiling a pattern takes longer than a whole `check`, and most texts need neither.
+    let mut words = text.split(|byte| !byte.is_ascii_alphanumeric() && !b"_-".contains(byte));
+    let has_token =
+        words.any(|word| word.len() >= 16 || word.starts_with(b"eyJ") || word == b"Bearer");
+    let tokens = has_token.then(|| TOKEN.captures_iter(text));
+    let logins = text.contains(&b'@').then(|| LOGIN.captures_iter(text));
+    let tokens = tokens.into_iter().flatten().filter_map(|captures| {
         let token = captures.iter().skip(1).flatten().next()?;
         // Words such as `sk-learn-is-a-library` have the shape too.
         let is_mixed = token.as_bytes()[4..].iter().any(u8::is_ascii_uppercase);
         (is_mixed || has_digit(token.as_bytes())).then_some(token)
     });
-    let logins = LOGIN.captures_iter(text).filter_map(|captures| {
+    let logins = logins.into_iter().flatten().filter_map(|captures| {
         let user = captures.get(1)?;
         let name = String::from_utf8_lossy(user.as_bytes());
         let password = captures.get(2).filter(|password| {
             !is_token_as_user(&name, &String::from_utf8_lossy(password.as_bytes()))
         });
-        password.or((name.len() >= 12 && has_digit(user.as_bytes())).then_some(user))
+        let is_token = name.len() >= 12 && (has_digit(user.as_bytes()) || looks_random(&name));
+        password.or(is_token.then_some(user))
     });
     let found = tokens.chain(logins).map(|found| Found {
         range: found.range(),

@@ -1,3 +1,5 @@
+use base64::prelude::*;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use proptest::prelude::*;
 
 use super::*;
@@ -48,6 +50,25 @@ fn a_request_gives_its_bare_credentials_with_their_places() {
 
 proptest! {
     #![proptest_config(crate::properties())]
+
+    #[test]
+    fn a_value_is_found_in_every_encoding_and_nowhere_else(secret in "[g-z]{6}[ -~é\n]{2,12}", user in "[A-Z]{0,5}") {
+        let finder = Finder::new([&*secret]);
+        let percent = |text: &str| utf8_percent_encode(text, NON_ALPHANUMERIC).to_string();
+        let json = |text: &str| serde_json::to_string(text).unwrap();
+        let basic = BASE64_STANDARD.encode(format!("{user}:{secret}!"));
+        let pairs: Vec<_> = secret.bytes().map(|byte| format!("{byte:02X}")).collect();
+        let leaks = [
+            percent(&percent(&secret)), json(&json(&secret)), percent(&basic), basic,
+            pairs.join(""), pairs.join(":"), format!("{:#?}", secret.as_bytes()),
+            secret.replace('~', "~0").replace('/', "~1"), secret.replace('&', "&amp;"),
+        ];
+        for leak in leaks {
+            prop_assert!(!finder.find(leak.as_bytes()).is_empty(), "{leak}");
+        }
+        let masked = format!("{}***", &secret[..4]);
+        prop_assert!(finder.find(masked.as_bytes()).is_empty());
+    }
 
     #[test]
     fn any_text_is_scanned_and_a_stand_in_keeps_the_length(

@@ -36,8 +36,10 @@ pub fn scrub(entries: &[Recorded], known: &[String]) -> (Vec<Recorded>, Vec<(Str
         rewrite(entry, |_, text| {
             let edits = finder.find(text).into_iter().map(|hit| {
                 let (secret, stand_in) = &pairs[hit.value];
-                let [old, new] =
-                    [secret, stand_in].map(|it| spellings(it).swap_remove(hit.spelling));
+                let spelled = |value| spellings(value).into_iter().nth(hit.spelling?);
+                let (old, new) = spelled(secret)
+                    .zip(spelled(stand_in))
+                    .unwrap_or_else(|| blotted(&text[hit.range.clone()]));
                 (hit.range, old, new)
             });
             edited(text, edits)
@@ -84,7 +86,7 @@ impl StandIns {
             if let Some(password) = basic_secret(&found.value) {
                 self.of(&password, found.is_sure);
             }
-            (found.range, found.value, stand_in)
+            (found.range, found.value.into(), stand_in.into())
         });
         edited(text, edits)
     }
@@ -95,17 +97,29 @@ impl StandIns {
     }
 }
 
+/// A text as it is, and with every letter and digit overwritten. A list of bytes stays a list.
+fn blotted(text: &[u8]) -> (Vec<u8>, Vec<u8>) {
+    let blot = |byte: &u8| {
+        if byte.is_ascii_alphanumeric() {
+            b'1'
+        } else {
+            *byte
+        }
+    };
+    (text.to_vec(), text.iter().map(blot).collect())
+}
+
 /// Each edit is a range, the value that it spells, and the new value. Gives nothing if there are none.
 fn edited(
     text: &[u8],
-    edits: impl Iterator<Item = (Range<usize>, String, String)>,
+    edits: impl Iterator<Item = (Range<usize>, Vec<u8>, Vec<u8>)>,
 ) -> Option<Vec<u8>> {
     let (mut result, mut done) = (Vec::new(), 0);
     for (range, old, new) in edits {
         if range.start >= done && old != new {
             result.extend(&text[done..range.start]);
             done = range.end;
-            result.extend(overlay(&text[range], old.as_bytes(), new.as_bytes()));
+            result.extend(overlay(&text[range], &old, &new));
         }
     }
     (done > 0).then(|| [&result, &text[done..]].concat())
