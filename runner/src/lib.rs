@@ -8,6 +8,7 @@ mod checks;
 #[doc(hidden)]
 pub mod cli;
 mod engine;
+mod error;
 mod evidence;
 mod explore;
 #[doc(hidden)]
@@ -19,6 +20,7 @@ mod options;
 mod plan;
 mod process;
 mod program;
+mod project;
 mod toml_line;
 
 pub use api::{assert, harness};
@@ -26,7 +28,8 @@ pub use clivet_reports::{self as reports, Report};
 pub use clivet_simulator::{self as simulator, Script, Simulator};
 pub use clivet_suites::{self as suites, Suite, Target};
 pub use engine::run;
-pub use plan::{Options, Plan, PlanError, Rerun};
+pub use error::Error;
+pub use plan::{Options, Plan, Rerun};
 
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/rust.md")]

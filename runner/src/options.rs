@@ -2,13 +2,16 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
-use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
 use clivet_reports::Shard;
+use clivet_simulator::Script;
 
-#[derive(Clone, Debug, Default)]
+use crate::process::guard::Allowances;
+use crate::process::scratch::Workdir;
+
+#[derive(Clone, Default)]
 pub struct Options {
     /// In place of the target's command. Its paths start from the working folder.
     pub command: Vec<OsString>,
@@ -33,6 +36,12 @@ pub struct Options {
     pub saved: bool,
     /// The files that the command will write, which must not be among those that it reads.
     pub outputs: Vec<PathBuf>,
+    /// Answers and faults that lie under every case's own. Only `{sim.*}` expands in it.
+    pub sim: Option<Script>,
+    /// What a program may do although its contract asks for the guard.
+    pub allow: Allowances,
+    /// The program starts in this copy of the caller's own folders, with the caller's variables.
+    pub mirror: Option<Workdir>,
     pub rerun: Rerun,
     pub on_trial: OnTrial,
 }
@@ -52,11 +61,5 @@ pub struct OnTrial(pub Option<Arc<dyn Fn(usize, usize) + Send + Sync>>);
 impl OnTrial {
     pub fn call(&self, done: usize, total: usize) {
         self.0.iter().for_each(|listener| listener(done, total));
-    }
-}
-
-impl fmt::Debug for OnTrial {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("OnTrial")
     }
 }

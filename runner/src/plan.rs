@@ -1,33 +1,27 @@
 //! A suite, a target and the options of one run, checked against each other and ready to execute.
 
+mod guarded;
+mod select;
+
 use std::borrow::Cow;
-use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
+use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::{env, io};
 
-use clivet_reports::{Shard, case_matches};
-use clivet_suites::{Case, LoadError, Proof, Source, Suite, Target, unknown};
+use clivet_suites::{Case, Proof, Suite, Target};
 use serde_json::Value;
 
+pub use self::guarded::Alone;
+use self::guarded::Guarded;
+use crate::error::Error;
 use crate::evidence::redact::Secrets;
 pub use crate::options::{Options, Rerun};
+use crate::process::guard::Guard;
 use crate::process::scratch::Workdir;
 use crate::process::seats::Seats;
 use crate::program;
-
-#[derive(Debug, thiserror::Error)]
-pub enum PlanError {
-    #[error(transparent)]
-    File(#[from] LoadError),
-    #[error("no program to test: give `-- CMD`, or `command` in a target file")]
-    NoCommand,
-    #[error("the workdir {}: {error}", path.display())]
-    Workdir { path: PathBuf, error: io::Error },
-    #[error("no case is selected: {0}")]
-    NoCase(String),
-}
 
 /// Where a binding's value came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -48,6 +42,7 @@ pub struct Plan {
     pub(crate) environment: BTreeMap<OsString, OsString>,
     pub(crate) secrets: Secrets,
     pub(crate) seats: Seats,
+    pub(crate) guarded: Option<Guarded>,
     /// Those that the target's own set-up and teardown name.
     target_bindings: BTreeSet<String>,
     /// For each binding, how many of its guesses have failed their proof.
@@ -58,16 +53,17 @@ pub struct Plan {
 }
 
 impl Plan {
-    pub fn new(mut suite: Suite, target: Target, mut options: Options) -> Result<Self, PlanError> {
-        add_case_file(&mut suite, &mut options)?;
+    pub fn new(mut suite: Suite, target: Target, mut options: Options) -> Result<Self, Error> {
+        let eligible = select::add_case_file(&mut suite, &mut options)?;
         let target_bindings = target.check(&suite.contract)?;
         let workdir = options
             .workdir
             .clone()
             .or_else(|| Some(target.folder().join(target.workdir.as_ref()?)));
         let workdir = workdir
-            .map(|path| Workdir::list(&path).map_err(|error| PlanError::Workdir { path, error }))
+            .map(|path| Workdir::list(&path).map_err(|error| Error::Workdir { path, error }))
             .transpose()?;
+        let workdir = workdir.or_else(|| options.mirror.clone());
         let copied = workdir.as_ref().map(Workdir::root);
         let command: Vec<OsString> = match &options.command[..] {
             [] => target
@@ -91,29 +87,35 @@ impl Plan {
             .rfind(|(name, _)| *name == "PATH")
             .map(|(_, path)| path.into())
             .or_else(|| env::var_os("PATH"));
-        let executable = program::locate(
-            command.first().ok_or(PlanError::NoCommand)?,
-            copied,
-            &search_path.unwrap_or_default(),
-        );
-        let mut selected = select(&suite, &options)?;
-        let filtered = selected.len() < suite.cases.len();
-        if let Some(Shard { index, count }) = options.shard {
-            selected = selected
-                .into_iter()
-                .skip(index - 1)
-                .step_by(count)
-                .collect();
+        let selected = select::filter(&suite, eligible, &options)?;
+        if command.is_empty() && select::needs_command(&suite, &target, &selected) {
+            return Err(Error::NoCommand);
         }
+        let executable = command
+            .first()
+            .and_then(|word| program::locate(word, copied, &search_path.unwrap_or_default()));
+        let environment = match (options.in_place, &options.mirror) {
+            (true, _) => BTreeMap::new(),
+            (false, Some(_)) => program::inherited_environment(),
+            (false, None) => program::base_environment(&target.pass_env),
+        };
+        let guard =
+            Guard::new(&options.allow).filter(|_| suite.contract.guard && !options.in_place);
+        let guarded = guard.map(|guard| {
+            let words = command
+                .iter()
+                .cloned()
+                .chain(given().map(|(_, value)| value.into()));
+            Guarded::new(guard, words, copied.unwrap_or(".".as_ref()))
+        });
         Ok(Self {
-            environment: if options.in_place {
-                BTreeMap::new()
-            } else {
-                program::base_environment(&target.pass_env)
-            },
+            environment,
+            guarded,
             secrets: Secrets::of(&target, &options, &command),
-            seats: Seats::new(options.jobs),
+            seats: Seats::new(options.jobs).copying(workdir.as_ref()),
             guesses_tried: Mutex::default(),
+            filtered: selected.len() < suite.cases.len(),
+            selected: select::shard(selected, options.shard),
             suite,
             target,
             options,
@@ -121,8 +123,6 @@ impl Plan {
             executable,
             workdir,
             target_bindings,
-            selected,
-            filtered,
         })
     }
 
@@ -256,49 +256,5 @@ impl Plan {
         let files =
             named.filter(|path| !self.options.in_place && path.is_absolute() && path.is_file());
         self.executable.iter().cloned().chain(files).collect()
-    }
-}
-
-/// The suite's own cases stay, unselected, so that the report shows how little of it ran.
-fn add_case_file(suite: &mut Suite, options: &mut Options) -> Result<(), LoadError> {
-    let Some(path) = &options.case_file else {
-        return Ok(());
-    };
-    let added = suite.cases_in(Source::read(path)?)?;
-    let mut ids: HashSet<String> = added.iter().map(|case| case.id.clone()).collect();
-    suite.cases.retain(|case| !ids.contains(&case.id));
-    suite.cases.extend(added);
-    suite.builtin = false;
-    ids.retain(|id| options.only.as_ref().is_none_or(|only| only.contains(id)));
-    options.only = Some(ids);
-    options
-        .rerun
-        .before
-        .extend(["--case-file".into(), path.display().to_string()]);
-    Ok(())
-}
-
-fn select(suite: &Suite, options: &Options) -> Result<Vec<usize>, PlanError> {
-    let ids = || suite.cases.iter().map(|case| case.id.as_str());
-    if let Some(glob) = options
-        .cases
-        .iter()
-        .find(|glob| !ids().any(|id| case_matches(glob, id)))
-    {
-        return Err(PlanError::NoCase(unknown("case", glob, ids())));
-    }
-    let wanted = |id: &str| {
-        (options.cases.is_empty() || options.cases.iter().any(|glob| case_matches(glob, id)))
-            && options.only.as_ref().is_none_or(|only| only.contains(id))
-    };
-    let selected: Vec<usize> = ids()
-        .enumerate()
-        .filter(|(_, id)| wanted(id))
-        .map(|(position, _)| position)
-        .collect();
-    match (selected.is_empty(), suite.cases.is_empty()) {
-        (false, _) => Ok(selected),
-        (true, true) => Err(PlanError::NoCase("the suite has none".into())),
-        (true, false) => Err(PlanError::NoCase("the filters leave none".into())),
     }
 }

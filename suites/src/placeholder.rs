@@ -94,6 +94,22 @@ pub fn as_text(value: &Value) -> String {
         .map_or_else(|| value.to_string(), str::to_owned)
 }
 
+/// The value with `change` applied to each of its strings, keys included.
+pub fn map_texts<E>(
+    value: &Value,
+    change: &impl Fn(&str) -> Result<String, E>,
+) -> Result<Value, E> {
+    match value {
+        Value::String(text) => change(text).map(Value::String),
+        Value::Array(items) => items.iter().map(|item| map_texts(item, change)).collect(),
+        Value::Object(members) => members
+            .iter()
+            .map(|(key, member)| Ok((change(key)?, map_texts(member, change)?)))
+            .collect(),
+        other => Ok(other.clone()),
+    }
+}
+
 /// Every string in a value, keys included.
 pub fn texts(value: &Value) -> Vec<&str> {
     match value {
@@ -122,10 +138,14 @@ pub enum Builtin<'a> {
     SimPort,
     SimUrl,
     SimWs,
+    /// Its address for a client that speaks TLS.
+    SimHttps,
+    /// The file with the certificate that such a client must trust.
+    SimCa,
 }
 
 impl<'a> Builtin<'a> {
-    pub const EXAMPLES: [&'static str; 9] = [
+    pub const EXAMPLES: [&'static str; 11] = [
         "dir",
         "home",
         "port.NAME",
@@ -135,6 +155,8 @@ impl<'a> Builtin<'a> {
         "sim.port",
         "sim.url",
         "sim.ws",
+        "sim.https",
+        "sim.ca",
     ];
     const LONGEST_FILLER: usize = 64 << 20;
 
@@ -151,6 +173,8 @@ impl<'a> Builtin<'a> {
             Some(("sim", "port")) => Self::SimPort,
             Some(("sim", "url")) => Self::SimUrl,
             Some(("sim", "ws")) => Self::SimWs,
+            Some(("sim", "https")) => Self::SimHttps,
+            Some(("sim", "ca")) => Self::SimCa,
             _ => return None,
         })
     }
@@ -158,7 +182,12 @@ impl<'a> Builtin<'a> {
     pub fn is_of_simulator(self) -> bool {
         matches!(
             self,
-            Self::SimAddress | Self::SimPort | Self::SimUrl | Self::SimWs
+            Self::SimAddress
+                | Self::SimPort
+                | Self::SimUrl
+                | Self::SimWs
+                | Self::SimHttps
+                | Self::SimCa
         )
     }
 }

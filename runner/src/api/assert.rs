@@ -24,9 +24,9 @@ use clivet_simulator::Simulator;
 use clivet_suites::{OneRun, Schema, Suite, Target};
 use serde_json::Value;
 
-pub use crate::cli::Error;
+use super::text::plain_text;
 use crate::engine;
-use crate::harness::plain_text;
+pub use crate::error::Error;
 use crate::plan::{Options, Plan};
 
 /// What `clivet check` can hold one run to.
@@ -108,7 +108,7 @@ impl Check {
             timeout: None,
         };
         judge(
-            one_run.into_suite().map_err(Error::usage)?,
+            one_run.into_suite().map_err(Error::Check)?,
             self.strict,
             output,
             None,

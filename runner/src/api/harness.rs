@@ -16,20 +16,22 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::{Arc, OnceLock};
 
-use clivet_reports::{CaseReport, CaseStatus, Level, Report, case_matches, terminal, visible};
+use clivet_reports::{CaseReport, CaseStatus, Level, Report, case_matches, visible};
 pub use libtest_mimic::{Arguments, Trial};
 use libtest_mimic::{Completion, Failed};
 
-pub use crate::cli::Error;
-use crate::cli::pick::Pick;
-use crate::engine;
+use super::text::plain_text;
+pub use crate::error::Error;
 use crate::plan::{Options, Plan};
 use crate::process::interrupt;
+use crate::{engine, project};
 
 /// Picks a suite and a program as `clivet run` does. Paths start from the package's folder.
 #[derive(Default)]
 pub struct Harness {
-    pick: Pick,
+    suite: Option<PathBuf>,
+    target: Option<PathBuf>,
+    command: Vec<OsString>,
     strict: bool,
 }
 
@@ -41,19 +43,19 @@ impl Harness {
 
     /// A built-in suite's name, or a suite's folder.
     pub fn suite(mut self, suite: impl Into<PathBuf>) -> Self {
-        self.pick.suite = Some(suite.into());
+        self.suite = Some(suite.into());
         self
     }
 
     /// The target file, in place of `clivet.toml`.
     pub fn target(mut self, file: impl Into<PathBuf>) -> Self {
-        self.pick.target = Some(file.into());
+        self.target = Some(file.into());
         self
     }
 
     /// The program and its arguments, in place of the target's `command`.
     pub fn command(mut self, words: impl IntoIterator<Item = impl Into<OsString>>) -> Self {
-        self.pick.program.command = words.into_iter().map(Into::into).collect();
+        self.command = words.into_iter().map(Into::into).collect();
         self
     }
 
@@ -68,7 +70,7 @@ impl Harness {
         let arguments = Arguments::from_args();
         // Programs run in process groups of their own, which Ctrl-C does not reach.
         match interrupt::watch()
-            .map_err(Error::from)
+            .map_err(Error::Signals)
             .and_then(|()| self.trials(&arguments))
         {
             Ok(trials) => libtest_mimic::run(&arguments, trials).exit_code(),
@@ -83,10 +85,16 @@ impl Harness {
     ///
     /// The first trial to start runs all the cases that `arguments` select, overlapped as in `clivet run`.
     pub fn trials(self, arguments: &Arguments) -> Result<Vec<Trial>, Error> {
-        let mut plan = self.pick.plan(Options {
-            strict: self.strict,
-            ..Options::default()
-        })?;
+        let (suite, target) = project::load(self.suite.as_deref(), self.target.as_deref())?;
+        let mut plan = Plan::new(
+            suite,
+            target,
+            Options {
+                command: self.command,
+                strict: self.strict,
+                ..Options::default()
+            },
+        )?;
         let ids: Vec<String> = plan
             .suite
             .cases
@@ -194,10 +202,4 @@ fn described(report: &Report, case: &CaseReport) -> String {
             ..case.clone()
         },
     )
-}
-
-pub(crate) fn plain_text(report: &Report, case: &CaseReport) -> String {
-    let mut text = anstream::StripStream::new(Vec::new());
-    terminal::case(report, case, &mut text).expect("writing to memory does not fail");
-    String::from_utf8_lossy(&text.into_inner()).into_owned()
 }

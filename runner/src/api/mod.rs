@@ -2,3 +2,4 @@
 
 pub mod assert;
 pub mod harness;
+mod text;

@@ -127,7 +127,14 @@ impl<'a> CaseRun<'a> {
                 self.step(placed).ok();
             }
         }
-        self.sandbox.close();
+        // Only a command that runs where its caller would run it is expected to leave anything running.
+        if let Some(ended) = self
+            .sandbox
+            .close()
+            .filter(|_| self.context().plan.options.in_place)
+        {
+            self.evidence.note(ended);
+        }
     }
 
     fn run_judged_steps(&mut self) -> Result<(), Stop> {
@@ -163,12 +170,9 @@ impl<'a> CaseRun<'a> {
 
     fn judge_background(&mut self) -> Result<(), Stop> {
         let latest_first: Vec<Placed> = self.sandbox.in_background().rev().collect();
-        latest_first.into_iter().try_for_each(|placed| {
-            self.at(placed, |step| {
-                let observation = step.sandbox.finish_background()?;
-                step.assess(observation, Cutoff::Hang)
-            })
-        })
+        latest_first
+            .into_iter()
+            .try_for_each(|placed| self.at(placed, |step| step.judge_background()))
     }
 
     fn step(&mut self, placed: Placed<'a>) -> Result<(), Stop> {

@@ -5,6 +5,7 @@ use clivet_simulator::Entry;
 
 use super::context::Context;
 use super::sandbox::Sandbox;
+use super::signs::Signs;
 use super::stop::Stop;
 use super::tally::{self, Tally};
 use crate::evidence::{Budget, Evidence};
@@ -17,6 +18,9 @@ pub struct Attempt {
     pub needs_confirming: bool,
     /// The findings that no load explains, and so no rerun excuses.
     pub lasting: Vec<Finding>,
+    /// It did not pass, perhaps only because the machine ran short of something. A rerun alone replaces it.
+    pub was_starved: bool,
+    pub signs: Signs,
     /// Its last run, with the middle of each long stream left out.
     pub last_run: Option<Observation>,
 }
@@ -48,6 +52,8 @@ pub fn conclude(
         judged.push(case.clause.clone());
     }
     let (status, reason) = tally.status(outcome, contract);
+    let was_starved =
+        status == CaseStatus::Error || (sandbox.was_starved && status != CaseStatus::Pass);
     let (mut findings, mut lasting) = (Vec::new(), Vec::new());
     for (entry, breach) in tally.breaches() {
         let finding = Finding {
@@ -64,10 +70,16 @@ pub fn conclude(
                 .filter(|_| !plan.suite.origin.is_empty()),
             ..evidence.finding(breach)
         };
-        lasting.extend((!breach.timing).then(|| finding.clone()));
+        let lasts = if was_starved {
+            breach.is_inexcusable()
+        } else {
+            !breach.timing
+        };
+        lasting.extend(lasts.then(|| finding.clone()));
         findings.push(finding);
     }
-    let needs_confirming = lasting.len() < findings.len()
+    let needs_confirming = was_starved
+        || lasting.len() < findings.len()
         || (status == CaseStatus::Inconclusive && tally.may_be_decided_alone());
     let mut report = CaseReport {
         id: case.id.clone(),
@@ -81,6 +93,8 @@ pub fn conclude(
         ..CaseReport::default()
     };
     let budget = match status {
+        // Whether it has failed to work at all is known only when the other cases have run.
+        _ if tally.signs.is_in_doubt() => Some(Budget::OF_TROUBLE),
         CaseStatus::Pass | CaseStatus::Skip => plan.options.saved.then_some(Budget::OF_SUCCESS),
         _ => Some(Budget::OF_TROUBLE),
     };
@@ -97,6 +111,8 @@ pub fn conclude(
         report,
         needs_confirming,
         lasting,
+        was_starved,
+        signs: tally.signs,
         last_run,
     }
 }

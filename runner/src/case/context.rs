@@ -35,6 +35,8 @@ pub struct Placed<'a> {
     /// Where the paths of its `program` start.
     pub folder: Option<&'a Path>,
     pub role: Role,
+    /// The user wrote it for this program, as a set-up or teardown.
+    pub is_of_target: bool,
 }
 
 impl<'a> Context<'a> {
@@ -57,6 +59,7 @@ impl<'a> Context<'a> {
                 source,
                 folder,
                 role,
+                is_of_target: std::ptr::eq(source, &*target.source),
             })
         };
         let of_contract = |steps| place(steps, &contract.source, suite_folder);

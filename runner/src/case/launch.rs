@@ -64,7 +64,10 @@ pub fn launch(
         };
     }
     // Last, because any of the texts above may be the first to name the device.
-    scope.set_device(step.sim.as_ref())?;
+    scope.change_simulator(step.sim.as_ref())?;
+    if let Some(guarded) = plan.guarded.as_ref().filter(|_| !placed.is_of_target) {
+        launch.guard = Some(guarded.guard.rules(&scope.scratch()?.root, scope.ports()));
+    }
     Ok(launch)
 }
 
@@ -75,12 +78,8 @@ fn isolate(scope: &Scope, step: &Step, launch: &mut Launch) -> Result<(), Stop> 
             Stop::Error(format!("the scratch folder could not be renewed: {error}"))
         })?;
     }
-    launch.env.extend(
-        scratch
-            .environment()
-            .map(|(name, folder)| (name.into(), folder.into())),
-    );
     launch.env.extend(plan.environment.clone());
+    scratch.enter(launch);
     for (name, value) in plan.suite.contract.env.iter().chain(&plan.target.env) {
         launch.env.insert(name.into(), scope.text(value)?.into());
     }
@@ -114,7 +113,7 @@ fn isolate(scope: &Scope, step: &Step, launch: &mut Launch) -> Result<(), Stop> 
             "there is no folder `{cwd}` in the scratch folder to start in"
         ))
     })?;
-    launch.folder = Some(folder.unwrap_or_else(|| scratch.dir.clone()));
+    launch.folder = folder.or(launch.folder.take());
     Ok(())
 }
 
@@ -138,8 +137,10 @@ fn add_words(
     }
     let from_file = plan.options.command.is_empty();
     for word in &plan.command {
-        let expands =
-            |builtin: Builtin| !plan.options.in_place && (from_file || builtin.is_of_simulator());
+        let expands = |builtin: Builtin| match plan.options.in_place {
+            true => plan.options.sim.is_some() && builtin.is_of_simulator(),
+            false => from_file || builtin.is_of_simulator(),
+        };
         let word = users_word(scope, word, expands)?;
         // A word that names a file of the workdir must still find it from another folder.
         let workdir = plan.workdir.as_ref().filter(|_| step.cwd.is_some());
@@ -162,18 +163,14 @@ fn add_words(
         .try_for_each(|(name, _)| add_word(scope, &format!("{{{name}}}"), launch))
 }
 
-/// A command may be a script full of braces, so only the built-in placeholders that `expands` accepts are replaced.
 fn users_word(
     scope: &Scope,
     word: &OsStr,
     expands: impl Fn(Builtin<'_>) -> bool,
 ) -> Result<OsString, Stop> {
-    let Some(text) = word.to_str() else {
-        return Ok(word.into());
-    };
-    let chosen = |name: &str| Builtin::named(name).is_some_and(&expands);
-    let lookup = |name: &str| Ok(as_text(&scope.lookup(name)?));
-    placeholder::expand_only(text, chosen, lookup).map(OsString::from)
+    word.to_str().map_or(Ok(word.into()), |text| {
+        scope.users_text(text, expands).map(OsString::from)
+    })
 }
 
 fn add_word(scope: &Scope, word: &str, launch: &mut Launch) -> Result<(), Stop> {

@@ -13,7 +13,8 @@ use super::launch::launch;
 use super::scope::Scope;
 use super::stop::Stop;
 use crate::judge::Wanted;
-use crate::observation::{Cause, Ending, Observation, Run};
+use crate::observation::{Cause, Ending, Observation, Run, Stream};
+use crate::plan::Alone;
 use crate::process::gate::Slot;
 use crate::process::launch::{Launch, Watcher};
 use crate::process::scratch::Scratch;
@@ -28,6 +29,8 @@ pub struct Sandbox<'a> {
     pub wanted: Wanted,
     /// The zero of the case's timelines.
     pub epoch: Instant,
+    /// The machine ran short of something during one of its runs.
+    pub was_starved: bool,
     core: Option<Slot>,
 }
 
@@ -78,6 +81,7 @@ impl<'a> Sandbox<'a> {
             wanted: context.wanted(),
             scope: Scope::new(context),
             epoch: Instant::now(),
+            was_starved: false,
             core,
         }
     }
@@ -101,19 +105,20 @@ impl<'a> Sandbox<'a> {
         ));
         self.scope.define(&plan.suite.contract.with)?;
         self.scope.define(&case.with)?;
-        self.scope.set_device(case.sim.as_ref())
+        self.scope.start_simulator()
     }
 
     pub fn is_open(&self) -> bool {
         self.tree.is_some()
     }
 
-    /// Ends all that the case started.
-    pub fn close(&mut self) {
+    /// Ends all that the case started. Says what was still running, if anything.
+    pub fn close(&mut self) -> Option<String> {
         self.end_background();
-        self.tree = None;
+        let ended = self.tree.take().and_then(|mut tree| tree.end());
         // Removing the scratch folder waits for the disk, not for a core.
         self.release_core();
+        ended
     }
 
     pub fn release_core(&mut self) {
@@ -141,6 +146,7 @@ impl<'a> Sandbox<'a> {
             }
         }
         let (mut launch, journal_from) = self.prepare(placed, options.words)?;
+        let alone = self.admit(&launch, options.dismiss.is_some())?;
         if options.is_bounded {
             launch.timeout = placed.step.timeout.map(|span| span.get());
         }
@@ -155,7 +161,34 @@ impl<'a> Sandbox<'a> {
         };
         let ran = process::run(launch, &mut Foreground(running, options));
         let ran = ran.map_err(|error| not_started(&program.to_string_lossy(), &error))?;
-        self.collect(placed, ran, journal_from)
+        let mut observation = self.collect(placed, ran, journal_from)?;
+        if alone.is_some() {
+            self.scope
+                .context
+                .plan
+                .seats
+                .expect_output(observation.run.stdout.length);
+            observation.obstacle = observation.obstacle.or_else(|| denial(&observation.run));
+        }
+        Ok(observation)
+    }
+
+    /// A guarded run waits for the first one, and none starts once a file that the command names has changed.
+    fn admit(&self, launch: &Launch, is_long: bool) -> Result<Option<Alone<'a>>, Stop> {
+        let Some(guarded) = self
+            .scope
+            .context
+            .plan
+            .guarded
+            .as_ref()
+            .filter(|_| launch.guard.is_some())
+        else {
+            return Ok(None);
+        };
+        let alone = guarded.admit(is_long);
+        guarded
+            .objection()
+            .map_or(Ok(alone), |why| Err(Stop::Inconclusive(why)))
     }
 
     fn prepare(&mut self, placed: Placed, words: &[String]) -> Result<(Launch, usize), Stop> {
@@ -201,6 +234,10 @@ impl<'a> Sandbox<'a> {
             return Err(Stop::interrupted());
         }
         let mut observation = Observation::of(run);
+        observation.was_starved = process::shortage(&observation.run).is_some();
+        self.was_starved |= observation.was_starved;
+        let guarded = self.scope.context.plan.guarded.as_ref();
+        observation.obstacle = guarded.and_then(|guarded| guarded.objection());
         if let Some(simulator) = &self.scope.simulator {
             simulator.settle();
             observation.journal = simulator.journal_from(journal_from);
@@ -233,6 +270,7 @@ impl<'a> Sandbox<'a> {
             }
         }
         let (mut launch, journal_from) = self.prepare(placed, &[])?;
+        let _alone = self.admit(&launch, true)?;
         launch.timeout = launch.timeout.filter(|_| placed.step.exit.is_some());
         let ((starting, started), dismissed) = (mpsc::channel(), Arc::new(AtomicBool::new(false)));
         let mut watcher = Detached(Some(starting), dismissed.clone());
@@ -279,9 +317,27 @@ impl<'a> Sandbox<'a> {
     }
 }
 
+/// A guarded run that fails for want of a permission says nothing of the program.
+fn denial(run: &Run) -> Option<String> {
+    let says = |stream: &Stream| {
+        let text = String::from_utf8_lossy(stream.end()).to_lowercase();
+        ["permission denied", "eacces", "operation not permitted"]
+            .iter()
+            .any(|words| text.contains(words))
+    };
+    let has_failed = matches!(run.ending, Ending::Exit(1..));
+    (has_failed && (says(&run.stderr) || says(&run.stdout))).then(|| {
+        format!(
+            "the program was denied a permission, and failed with {}",
+            run.ending
+        )
+    })
+}
+
 fn not_started(program: &str, error: &io::Error) -> Stop {
     let message = format!("cannot start `{program}`: {error}");
     match error.raw_os_error() {
+        _ if error.kind() == io::ErrorKind::Unsupported => Stop::Skip(error.to_string()),
         Some(libc::EMFILE | libc::ENFILE | libc::EAGAIN | libc::ENOMEM) => Stop::Error(message),
         _ => Stop::Inconclusive(message),
     }

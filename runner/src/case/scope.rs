@@ -14,6 +14,7 @@ use clivet_suites::step::Values;
 use serde_json::Value;
 
 use super::context::Context;
+use super::script;
 use super::stop::Stop;
 use crate::process::scratch::Scratch;
 
@@ -26,6 +27,7 @@ pub struct Scope<'a> {
     /// A script may name its own device, so the address exists before the device does.
     reserved: RefCell<Option<clivet_simulator::Reserved>>,
     addresses: OnceCell<(SocketAddr, String, String)>,
+    shared_script: Option<Script>,
     pub simulator: Option<Simulator>,
     pub scratch: Option<Scratch>,
 }
@@ -39,6 +41,7 @@ impl<'a> Scope<'a> {
             made,
             reserved,
             addresses,
+            shared_script: None,
             simulator: None,
             scratch: None,
         }
@@ -69,20 +72,57 @@ impl<'a> Scope<'a> {
         Ok(())
     }
 
-    /// Starts the device with `script`, or changes the running one. With none, starts it only if something named it.
-    pub fn set_device(&mut self, script: Option<&Script>) -> Result<(), Stop> {
-        let refused =
-            |error: &dyn std::fmt::Display| Stop::Error(format!("the device's script: {error}"));
-        let expand = |script| {
-            let written = serde_json::to_value(script).map_err(|error| refused(&error))?;
-            serde_json::from_value::<Script>(self.value(&written)?).map_err(|error| refused(&error))
-        };
-        let script = script.map(expand).transpose()?;
-        if let Some(simulator) = &self.simulator {
-            return script.map_or(Ok(()), |script| {
-                simulator.change(script).map_err(|error| refused(&error))
-            });
+    /// Starts the simulator, if the case, its contract or the command line has a script for it.
+    pub fn start_simulator(&mut self) -> Result<(), Stop> {
+        let Context { plan, case, .. } = self.context;
+        let of_contract = plan
+            .suite
+            .contract
+            .sim
+            .as_ref()
+            .map(|script| self.script(script));
+        let of_options = plan
+            .options
+            .sim
+            .as_ref()
+            .map(|script| self.users_script(script));
+        self.shared_script = of_contract
+            .transpose()?
+            .into_iter()
+            .chain(of_options.transpose()?)
+            .reduce(script::layered);
+        let own = case
+            .sim
+            .as_ref()
+            .map(|script| self.script(script))
+            .transpose()?;
+        self.start(
+            self.shared_script
+                .clone()
+                .into_iter()
+                .chain(own)
+                .reduce(script::layered),
+        )
+    }
+
+    /// Applies a step's script. Without one, starts the simulator only if something has named it.
+    pub fn change_simulator(&mut self, change: Option<&Script>) -> Result<(), Stop> {
+        match (
+            &self.simulator,
+            change.map(|script| self.script(script)).transpose()?,
+        ) {
+            (None, script) => self.start(script),
+            (Some(_), None) => Ok(()),
+            (Some(simulator), Some(change)) => {
+                let change = self.shared_script.iter().fold(change, |change, shared| {
+                    script::with_lists_of(shared, change)
+                });
+                simulator.change(change).map_err(bad_script)
+            }
         }
+    }
+
+    fn start(&mut self, script: Option<Script>) -> Result<(), Stop> {
         if script.is_some() {
             self.addresses()?;
         }
@@ -90,8 +130,43 @@ impl<'a> Scope<'a> {
             .reserved
             .take()
             .map(|reserved| reserved.start(script.unwrap_or_default()));
-        self.simulator = started.transpose().map_err(|error| refused(&error))?;
+        self.simulator = started.transpose().map_err(bad_script)?;
         Ok(())
+    }
+
+    fn script(&self, script: &Script) -> Result<Script, Stop> {
+        expand_script(script, |written| self.value(written))
+    }
+
+    fn users_script(&self, script: &Script) -> Result<Script, Stop> {
+        let expand = |text: &str| self.users_text(text, |builtin| builtin.is_of_simulator());
+        expand_script(script, |written| placeholder::map_texts(written, &expand))
+    }
+
+    /// A user's own text may be a script full of braces, so only the built-in placeholders that `expands` accepts are replaced.
+    pub fn users_text(
+        &self,
+        text: &str,
+        expands: impl Fn(Builtin<'_>) -> bool,
+    ) -> Result<String, Stop> {
+        let chosen = |name: &str| Builtin::named(name).is_some_and(&expands);
+        placeholder::expand_only(text, chosen, |name| Ok(as_text(&self.lookup(name)?)))
+    }
+
+    /// The simulator's port, and those that the case was given to listen on.
+    pub fn ports(&self) -> Vec<u16> {
+        let made = self.made.borrow();
+        let given = made
+            .iter()
+            .filter(|(name, _)| matches!(Builtin::named(name), Some(Builtin::Port(_))));
+        let of_simulator = self
+            .simulator
+            .as_ref()
+            .map(|simulator| simulator.address().port());
+        given
+            .filter_map(|(_, port)| port.parse().ok())
+            .chain(of_simulator)
+            .collect()
     }
 
     fn addresses(&self) -> Result<&(SocketAddr, String, String), Stop> {
@@ -138,6 +213,8 @@ impl<'a> Scope<'a> {
             Builtin::SimAddress => self.addresses()?.0.to_string(),
             Builtin::SimPort => self.addresses()?.0.port().to_string(),
             Builtin::SimUrl => self.addresses()?.1.clone(),
+            Builtin::SimHttps => format!("https://{}", self.addresses()?.0),
+            Builtin::SimCa => return Err(Stop::Error("this simulator has no certificate".into())),
             Builtin::SimWs => self.addresses()?.2.clone(),
         })
     }
@@ -244,6 +321,19 @@ impl<'a> Scope<'a> {
             ..*test
         })
     }
+}
+
+fn expand_script(
+    script: &Script,
+    expand: impl Fn(&Value) -> Result<Value, Stop>,
+) -> Result<Script, Stop> {
+    let written = serde_json::to_value(script).map_err(bad_script)?;
+    let expanded: Script = serde_json::from_value(expand(&written)?).map_err(bad_script)?;
+    Ok(expanded.with_unwritten_of(script))
+}
+
+fn bad_script(error: impl std::fmt::Display) -> Stop {
+    Stop::Error(format!("the device's script: {error}"))
 }
 
 /// The port is free only until the program takes it, so it comes from below the range in which

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::context::{Placed, Role};
 use super::sandbox::{RunOptions, Sandbox};
 use super::scope::Scope;
+use super::signs::Signs;
 use super::stop::Stop;
 use super::tally::{Entry, Tally};
 use super::{capture, expectation};
@@ -14,9 +15,12 @@ use crate::evidence::Evidence;
 use crate::evidence::fields::{self, Fields};
 use crate::judge::framing::Framed;
 use crate::judge::{
-    Cutoff, Expectation, Judged, Judgement, Member, Outcome, View, judge_step, objection,
+    Breach, Cutoff, Expectation, Judged, Judgement, Member, Outcome, View, judge_step, objection,
 };
 use crate::observation::{Cause, Ending, Observation};
+
+/// Of each run, so many requests without an answer are named.
+const MOST_UNANSWERED: usize = 5;
 
 /// How a named check takes part in a step. It implements the method that its `Kind` calls for.
 pub trait Driver {
@@ -66,6 +70,23 @@ impl<'a> StepRun<'_, 'a> {
         capture::select(self.scope(), self.view, paths, purpose)
     }
 
+    /// What the paths select from a run that is not judged. Its streams are read as JSON if they are that.
+    pub fn select_from(
+        &self,
+        observation: &Observation,
+        paths: &List<String>,
+    ) -> Result<Vec<Value>, Stop> {
+        let (mut view, framed) = (View::default(), Framed::new(&observation.run, &[]));
+        view.show(observation, &framed, &self.sandbox.wanted, Vec::new());
+        capture::select(self.scope(), &view, paths, "a run could not be read")
+    }
+
+    /// Adds a member to what later steps select from this one. Call it after the last `assess`.
+    pub fn publish(&mut self, member: &str, value: Value) {
+        self.view
+            .add(self.placed.step.name.as_deref(), member, value);
+    }
+
     pub(super) fn run(&mut self) -> Result<(), Stop> {
         match self.placed.step.running_checks().next() {
             Some(check) => (self.drivers)(check).drive(self),
@@ -82,7 +103,24 @@ impl<'a> StepRun<'_, 'a> {
 
     /// Runs the program, and judges nothing.
     pub fn observe(&mut self, options: RunOptions) -> Result<Observation, Stop> {
-        self.sandbox.run(self.placed, options)
+        let observation = self.sandbox.run(self.placed, options)?;
+        self.unless_obstructed(observation)
+    }
+
+    pub(super) fn judge_background(&mut self) -> Result<(), Stop> {
+        let observation = self.sandbox.finish_background()?;
+        let observation = self.unless_obstructed(observation)?;
+        self.assess(observation, Cutoff::Hang)
+    }
+
+    fn unless_obstructed(&mut self, observation: Observation) -> Result<Observation, Stop> {
+        let Some(why) = observation.obstacle.clone() else {
+            return Ok(observation);
+        };
+        if self.placed.role != Role::Teardown {
+            self.evidence.keep(observation, Fields::new());
+        }
+        Err(Stop::Inconclusive(why))
     }
 
     /// Holds a run to the step's mode, exit and assertions, takes its captures, and keeps it as evidence.
@@ -91,11 +129,23 @@ impl<'a> StepRun<'_, 'a> {
             return Ok(());
         }
         let (outcome, fields) = match self.judge(&observation, cutoff) {
-            Ok((judgement, fields)) => (self.apply(judgement, &observation), fields),
+            Ok((judgement, fields)) => (self.apply(judgement, &observation, cutoff), fields),
             Err(stop) => (Err(stop), Fields::new()),
         };
         if let Some(name) = &self.placed.step.name {
             self.view.remember_as(name);
+        }
+        if self.placed.role == Role::Judged {
+            let signs = Signs::of(
+                &observation,
+                self.placed.step,
+                &self.scope().context.plan.suite.contract,
+            );
+            self.tally.signs.add(signs);
+        }
+        for why in observation.unanswered().take(MOST_UNANSWERED) {
+            self.evidence
+                .note(format!("a request got no answer: {why}"));
         }
         if observation.run.pipes_held {
             self.evidence
@@ -168,7 +218,12 @@ impl<'a> StepRun<'_, 'a> {
     }
 
     /// Enters a judgement in the tally, and says whether the case goes on.
-    fn apply(&mut self, judgement: Judgement, observation: &Observation) -> Result<(), Stop> {
+    fn apply(
+        &mut self,
+        judgement: Judgement,
+        observation: &Observation,
+        cutoff: Cutoff,
+    ) -> Result<(), Stop> {
         let (step, run) = (self.placed.step, Some(self.evidence.runs()));
         *self.view = judgement.view;
         for secret in capture::secrets(self.scope(), self.view, step, &observation.run) {
@@ -197,8 +252,25 @@ impl<'a> StepRun<'_, 'a> {
         let is_out_of_time = observation.run.ending == Ending::EndedByUs(Cause::Timeout);
         self.tally
             .suspect_load(judgement.of_step.is_err() && is_out_of_time);
-        for outcome in judgement.of_step? {
-            self.enter(outcome, run)?;
+        let mut of_step = judgement.of_step?;
+        // What follows from an answer that clivet lacked is no fault of the program.
+        let has_failed = step.exit.is_none()
+            && matches!(observation.run.ending, Ending::Exit(code) if !contract.is_success(code));
+        let went_wrong = has_failed || of_step.iter().any(|outcome| has_breach(&outcome.judged));
+        let unanswered = observation
+            .unanswered()
+            .next()
+            .filter(|_| went_wrong && cutoff == Cutoff::Hang);
+        if unanswered.is_some() {
+            of_step.retain(|outcome| outcome.judged.iter().flatten().any(Breach::is_inexcusable));
+        }
+        of_step
+            .into_iter()
+            .try_for_each(|outcome| self.enter(outcome, run))?;
+        if let Some(why) = unanswered {
+            return Err(Stop::Inconclusive(format!(
+                "a request got no answer: {why}"
+            )));
         }
         if !judgement.may_go_on {
             return Err(Stop::Failed);

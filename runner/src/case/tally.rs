@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use clivet_reports::CaseStatus;
 use clivet_suites::{Contract, Level, Rule};
 
+use super::signs::Signs;
 use super::stop::Stop;
 use crate::judge::{Breach, Judged, Unjudged};
 
@@ -22,9 +23,12 @@ pub struct Entry {
 
 #[derive(Default)]
 pub struct Tally {
+    pub signs: Signs,
     entries: Vec<Entry>,
-    /// Clauses with a check that rested on a stimulus that never came.
+    /// Clauses with a check that showed nothing, as when its stimulus never came.
     void: BTreeSet<String>,
+    /// Why a named check left a clause untested.
+    untested: Option<String>,
     /// Something other than a finding may be due to a busy machine.
     suspects_load: bool,
     /// A voided check saw something that must never appear.
@@ -62,6 +66,12 @@ impl Tally {
         });
     }
 
+    /// The case goes on and its findings stand, but it cannot pass: with no finding it is skipped.
+    pub fn leave_untested(&mut self, clause: &str, why: impl Into<String>) {
+        self.void.insert(clause.to_owned());
+        self.untested.get_or_insert(why.into());
+    }
+
     pub fn breaches(&self) -> impl Iterator<Item = (&Entry, &Breach)> {
         self.entries.iter().flat_map(|entry| {
             entry
@@ -80,7 +90,7 @@ impl Tally {
         {
             for breach in entry.judged.iter().flatten() {
                 self.suspects_load |= breach.timing;
-                self.suspects_leak |= breach.rule == Rule::Lacks && !breach.shortfall;
+                self.suspects_leak |= breach.is_inexcusable();
             }
             self.void.insert(entry.clause);
         }
@@ -98,7 +108,7 @@ impl Tally {
 
     /// Whether any check, made or not, belongs to the clause.
     pub fn has_checked(&self, clause: &str) -> bool {
-        self.entries.iter().any(|entry| entry.clause == clause)
+        self.void.contains(clause) || self.entries.iter().any(|entry| entry.clause == clause)
     }
 
     /// The clauses whose every check was made.
@@ -153,6 +163,7 @@ impl Tally {
             (Err(Stop::Inconclusive(why) | Stop::Unreadable(why)), _) | (_, Some(why)) => {
                 (CaseStatus::Inconclusive, Some(why))
             }
+            _ if is_clean && self.untested.is_some() => (CaseStatus::Skip, self.untested.clone()),
             _ if is_clean => (CaseStatus::Pass, None),
             _ => (CaseStatus::Warn, None),
         }

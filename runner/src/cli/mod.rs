@@ -36,7 +36,7 @@ use clivet_reports::visible;
 use clivet_suites::LoadError;
 
 use crate::evidence::redact::Secrets;
-use crate::plan::PlanError;
+
 use crate::process::raise_open_file_limit;
 use crate::process::supervisor::Supervision;
 
@@ -133,8 +133,8 @@ impl From<LoadError> for Error {
     }
 }
 
-impl From<PlanError> for Error {
-    fn from(error: PlanError) -> Self {
+impl From<crate::Error> for Error {
+    fn from(error: crate::Error) -> Self {
         Self::usage(error)
     }
 }

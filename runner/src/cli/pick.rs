@@ -1,16 +1,16 @@
 //! The flags that pick a program and a suite.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clivet_simulator::Span;
 use clivet_suites::placeholder::{self, Builtin};
-use clivet_suites::{Suite, Target, builtin_names};
+use clivet_suites::{Suite, Target};
 
 use super::Error;
 use crate::plan::{Options, Plan, Rerun};
-
-pub const DEFAULT_TARGET: &str = "clivet.toml";
+use crate::project;
+pub use crate::project::{DEFAULT_TARGET, is_same_place};
 
 /// A program that starts in a scratch folder.
 #[derive(clap::Args, Default)]
@@ -28,6 +28,8 @@ pub struct Program {
     /// Keep the scratch folders
     #[arg(long)]
     pub keep: bool,
+    #[command(flatten)]
+    pub guard: super::guard::Flags,
     /// The program, with its arguments
     #[arg(last = true, value_name = "CMD")]
     pub command: Vec<OsString>,
@@ -66,6 +68,7 @@ impl Program {
             workdir: self.workdir,
             env: self.env,
             keep_scratch: self.keep,
+            allow: self.guard.allowances(),
             ..options
         };
         Ok(Plan::new(suite, target, options)?)
@@ -90,40 +93,7 @@ pub struct Pick {
 
 impl Pick {
     pub fn load(&self) -> Result<(Suite, Target), Error> {
-        let default = || Some(Path::new(DEFAULT_TARGET)).filter(|path| path.exists());
-        let mut target = self
-            .target
-            .as_deref()
-            .or_else(default)
-            .map(Target::load)
-            .transpose()?
-            .unwrap_or_default();
-        let named = target.suite_path();
-        if self.target.is_none()
-            && self
-                .suite
-                .as_ref()
-                .zip(named.as_ref())
-                .is_some_and(|(ours, its)| !is_same_place(ours, its))
-        {
-            target = Target::default();
-        }
-        let suite = match (&self.suite, named) {
-            (Some(suite), _) => Suite::load(suite)?,
-            (None, Some(suite)) => Suite::load(&suite).map_err(|error| {
-                if suite.is_dir() {
-                    error
-                } else {
-                    target.source.error_near(0, "suite", error.message)
-                }
-            })?,
-            (None, None) => {
-                let names = builtin_names().collect::<Vec<_>>().join(", ");
-                return Err(Error::usage(format!(
-                    "no suite: give --suite ({names}, or a folder), or `suite` in {DEFAULT_TARGET}"
-                )));
-            }
-        };
+        let (suite, mut target) = project::load(self.suite.as_deref(), self.target.as_deref())?;
         target.timeout = self.timeout.or(target.timeout);
         Ok((suite, target))
     }
@@ -171,15 +141,8 @@ impl Pick {
             .map(|word| word.to_string_lossy().into_owned());
         let separator = program.command.first().map(|_| "--".to_owned());
         Rerun {
-            before: before.collect(),
+            before: before.chain(program.guard.words()).collect(),
             after: Some(separator.into_iter().chain(command).collect()),
         }
     }
-}
-
-pub fn is_same_place(one: &Path, other: &Path) -> bool {
-    one == other
-        || one
-            .canonicalize()
-            .is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
 }

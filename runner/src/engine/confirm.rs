@@ -4,17 +4,18 @@ use clivet_reports::{CaseReport, CaseStatus, Finding, Severity};
 
 use crate::case::Attempt;
 
-/// The rerun decides all that is about time. It excuses nothing else.
+/// The rerun decides all that is about time, or that a shortage explains. It excuses nothing else.
 pub fn confirmed(first: Attempt, mut second: CaseReport) -> CaseReport {
     let Attempt {
         report: first,
         mut lasting,
+        was_starved,
         ..
     } = first;
-    let had_findings = lasting.len() < first.findings.len();
+    let had_findings = !was_starved && lasting.len() < first.findings.len();
     let recovered = match second.status {
         CaseStatus::Pass => had_findings,
-        CaseStatus::Warn => first.status == CaseStatus::Fail,
+        CaseStatus::Warn => had_findings && first.status == CaseStatus::Fail,
         _ => false,
     };
     lasting.retain(|finding| !second.findings.iter().any(|other| is_alike(finding, other)));

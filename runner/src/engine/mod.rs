@@ -6,6 +6,7 @@ mod proofs;
 mod report;
 mod runner;
 mod schedule;
+mod vacuous;
 
 pub use self::one_run::{conclude_one_run, judge_output, sample};
 pub use self::proofs::{foreseen_skips, proves};

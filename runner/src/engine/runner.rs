@@ -54,7 +54,7 @@ impl<'a> Runner<'a> {
         schedule::overlap(self.plan, &self.proofs, cases, done);
     }
 
-    pub fn report(&self, cases: Vec<CaseReport>) -> Report {
+    pub fn report(&self, mut cases: Vec<CaseReport>) -> Report {
         let Self {
             plan,
             proofs,
@@ -63,6 +63,13 @@ impl<'a> Runner<'a> {
             digest,
         } = self;
         let (suite, contract) = (&plan.suite, &plan.suite.contract);
+        if let Some(first) = cases.first_mut() {
+            first.notes.extend(
+                plan.guarded
+                    .as_ref()
+                    .and_then(|guarded| guarded.guard.gaps()),
+            );
+        }
         let mut report = Report {
             format: FORMAT,
             clivet: env!("CARGO_PKG_VERSION").into(),

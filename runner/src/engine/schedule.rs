@@ -12,6 +12,7 @@ use clivet_suites::Case;
 
 use super::confirm::confirmed;
 use super::proofs::{Proofs, Unproven};
+use super::vacuous::{self, Settled};
 use crate::case::{Attempt, CaseRun, Context, Stop};
 use crate::checks;
 use crate::plan::Plan;
@@ -29,39 +30,52 @@ pub fn run_all(
 ) -> Vec<CaseReport> {
     let mut order = plan.selected.clone();
     order.sort_by_cached_key(|&position| Reverse(plan.suite.cases[position].expected_wait()));
-    let (mut reports, mut doubtful) = (Vec::new(), Vec::new());
-    let mut settle = |report: CaseReport| {
+    let (mut settled, mut doubtful) = (Vec::new(), Vec::new());
+    let mut settle = |Attempt {
+                          report,
+                          signs,
+                          last_run,
+                          ..
+                      }| {
         finished(&report);
-        reports.push(report);
+        settled.push(Settled {
+            report,
+            signs,
+            ending: last_run.map(|last| last.run.ending),
+        });
     };
     overlap(plan, proofs, cases_at(plan, &order), &mut |attempt| {
         if attempt.needs_confirming && !plan.options.in_place {
             doubtful.push(attempt)
         } else {
-            settle(attempt.report)
+            settle(attempt)
         }
     });
-    doubtful.sort_by_key(|attempt| Reverse(attempt.report.position));
-    let (began, mut settled) = (Instant::now(), false);
-    while !doubtful.is_empty() {
-        let together = if settled && began.elapsed() > ALONE_BUDGET {
-            doubtful.len()
-        } else {
-            1
-        };
+    // Those that overlap has starved come last in the list, and so go first.
+    doubtful.sort_by_key(|attempt| (attempt.was_starved, Reverse(attempt.report.position)));
+    let (began, mut is_decided) = (Instant::now(), false);
+    while let Some(next) = doubtful.last() {
+        let may_overlap = is_decided && began.elapsed() > ALONE_BUDGET && !next.was_starved;
+        let together = if may_overlap { doubtful.len() } else { 1 };
         let mut firsts = doubtful.split_off(doubtful.len() - together);
         let positions: Vec<usize> = firsts.iter().map(|first| first.report.position).collect();
-        overlap(plan, proofs, cases_at(plan, &positions), &mut |second| {
-            let index = firsts
-                .iter()
-                .position(|first| first.report.position == second.report.position);
-            let report = confirmed(firsts.swap_remove(index.unwrap_or_default()), second.report);
-            settled |= !matches!(report.status, CaseStatus::Flaky | CaseStatus::Pass);
-            settle(report);
-        });
+        overlap(
+            plan,
+            proofs,
+            cases_at(plan, &positions),
+            &mut |mut second| {
+                let index = firsts
+                    .iter()
+                    .position(|first| first.report.position == second.report.position);
+                second.report =
+                    confirmed(firsts.swap_remove(index.unwrap_or_default()), second.report);
+                is_decided |= !matches!(second.report.status, CaseStatus::Flaky | CaseStatus::Pass);
+                settle(second);
+            },
+        );
     }
-    reports.sort_by_key(|report| report.position);
-    reports
+    settled.sort_by_key(|case| case.report.position);
+    vacuous::withdraw(plan, settled)
 }
 
 fn cases_at<'p>(plan: &'p Plan, positions: &[usize]) -> impl Iterator<Item = (usize, &'p Case)> {

@@ -44,7 +44,7 @@ impl<'o> Item<'o> {
         Self::new(at, Lane::Process, What::Said(text.to_string()))
     }
 
-    fn as_fault(self, is_fault: bool) -> Self {
+    fn of_fault(self, is_fault: bool) -> Self {
         Self {
             mark: is_fault.then_some(Mark::Fault),
             ..self
@@ -75,10 +75,15 @@ impl<'o> Timeline<'o> {
         let mut items = vec![Item::of_process(run.started, "started")];
         items.extend(
             run.signalled
-                .map(|at| Item::of_process(at, "was sent a signal").as_fault(true)),
+                .map(|at| Item::of_process(at, "was sent a signal").of_fault(true)),
         );
         items.extend(writes(Lane::Stdout, &run.stdout).chain(writes(Lane::Stderr, &run.stderr)));
-        items.extend(observation.journal.iter().map(|entry| {
+        // A message that was parsed is there as a call or a reply too.
+        let entries = observation
+            .journal
+            .iter()
+            .filter(|entry| !matches!(entry.event, Event::Message { parsed: true, .. }));
+        items.extend(entries.map(|entry| {
             let lane = match entry.event {
                 Event::State {
                     layer: Layer::Screen,
@@ -91,7 +96,7 @@ impl<'o> Timeline<'o> {
                 lane,
                 What::Journalled(&entry.event),
             )
-            .as_fault(matches!(entry.event, Event::Fault { .. }))
+            .of_fault(matches!(entry.event, Event::Fault { .. }))
         }));
         items.push(Item::of_process(run.ended, run.ending));
         items.sort_by_key(|item| item.time.start);

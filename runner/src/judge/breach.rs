@@ -65,6 +65,11 @@ impl Breach {
         }
     }
 
+    /// It shows something that must never appear, which no fault of clivet's or the machine's explains.
+    pub fn is_inexcusable(&self) -> bool {
+        self.rule == Rule::SecretPrinted || (self.rule == Rule::Lacks && !self.shortfall)
+    }
+
     /// Its id in a report.
     pub fn id(&self) -> &str {
         self.label.as_deref().unwrap_or(self.rule.id())

@@ -186,8 +186,7 @@ fn is_certain(breach: &Breach) -> bool {
         Rule::NoOutput | Rule::NoObject | Rule::Truncated | Rule::FinalNewline | Rule::Layout => {
             false
         }
-        Rule::Lacks => !breach.shortfall,
-        _ => breach.excerpt.is_some(),
+        _ => breach.excerpt.is_some() || breach.is_inexcusable(),
     }
 }
 

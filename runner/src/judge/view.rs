@@ -130,6 +130,14 @@ impl View {
         }
     }
 
+    /// Adds a member to the latest step, which has this `name`.
+    pub fn add(&mut self, name: Option<&str>, member: &str, value: Value) {
+        match name {
+            Some(name) => self.document["steps"][name][member] = value,
+            None => self.document[member] = value,
+        }
+    }
+
     /// Files the latest step under `$.steps.NAME`.
     pub fn remember_as(&mut self, name: &str) {
         let steps = self.document["steps"].take();

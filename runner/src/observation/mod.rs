@@ -8,7 +8,7 @@ use std::os::unix::process::ExitStatusExt;
 use std::process::ExitStatus;
 use std::time::{Duration, Instant};
 
-use clivet_simulator::Entry;
+use clivet_simulator::{Entry, Event};
 use clivet_suites::observation::DEVICE_MEMBERS;
 use serde_json::{Map, Value};
 
@@ -24,6 +24,10 @@ pub struct Observation {
     pub device_epoch: Instant,
     /// The text of each file that it left behind, if the case selects from those, or why they are unknown.
     pub files: Result<Map<String, Value>, String>,
+    /// Something on clivet's side that keeps the run from being judged, with its remedy.
+    pub obstacle: Option<String>,
+    /// The machine ran short of processes, memory or disk space meanwhile.
+    pub was_starved: bool,
 }
 
 impl Observation {
@@ -34,6 +38,8 @@ impl Observation {
             run,
             journal: Vec::new(),
             files: Ok(Map::new()),
+            obstacle: None,
+            was_starved: false,
         }
     }
 
@@ -49,6 +55,14 @@ impl Observation {
 
     pub fn instant_of(&self, journal_ms: f64) -> Instant {
         self.device_epoch + Duration::from_secs_f64(journal_ms.max(0.0) / 1000.0)
+    }
+
+    /// In words, each request for which the simulator had to make up an error.
+    pub fn unanswered(&self) -> impl Iterator<Item = &String> {
+        self.journal.iter().filter_map(|entry| match &entry.event {
+            Event::Response { unrecorded, .. } => unrecorded.as_ref(),
+            _ => None,
+        })
     }
 
     pub fn first_contact(&self) -> Option<Instant> {

@@ -1,5 +1,6 @@
 //! Reads a suite, and checks it as a whole before anything runs.
 
 pub mod bound;
+mod script_files;
 pub mod suite;
 pub mod validate;

@@ -1,13 +1,14 @@
 //! Loads a suite: `contract.toml` and `cases/*.toml`, checked as a whole before anything runs.
 
 use std::collections::{BTreeSet, HashMap};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crate::checks::{Check, Kind};
 use crate::error::{LoadError, unknown};
 use crate::folder::{Folder, builtin_names};
 use crate::load::bound;
+use crate::load::script_files::ScriptFiles;
 use crate::load::validate::{Schemas, Validator};
 use crate::matrix;
 use crate::model::case::{Case, CaseFile};
@@ -22,6 +23,8 @@ pub struct Suite {
     /// SHA-256 of its files, in hex.
     pub digest: String,
     pub builtin: bool,
+    /// The recordings and bodies that its scripts name.
+    pub script_files: Vec<PathBuf>,
     /// The name or folder by which `--suite` finds it.
     pub origin: String,
 }
@@ -97,6 +100,8 @@ impl Suite {
             compiled: HashMap::new(),
         };
         let shared_bindings = check_contract(&mut contract, &mut schemas)?;
+        let mut script_files = ScriptFiles::default();
+        script_files.of_contract(&mut contract)?;
         let mut cases = Vec::new();
         let mut first_places: HashMap<String, (&Source, usize)> = HashMap::new();
         for source in files {
@@ -126,15 +131,18 @@ impl Suite {
                 if_bound.extend(steps.filter_map(|step| step.if_bound.clone()));
                 case.bindings = check_case(&case, &contract, &mut schemas)?;
                 case.bindings.extend(shared_bindings.iter().cloned());
+                script_files.of_case(&mut case)?;
                 cases.push(case.value);
             }
         }
+        let script_files = script_files.record_in(&schemas.folder);
         let (digest, builtin) = (schemas.folder.digest(), schemas.folder.is_builtin());
         Ok(Self {
             origin: contract.name.clone(),
             contract,
             cases,
             digest,
+            script_files,
             builtin,
         })
     }
@@ -167,6 +175,7 @@ fn check_contract(
     let source = contract.source.clone();
     let mut validator = Validator::new(contract, &source, schemas, 0);
     validator.with(&contract.with)?;
+    validator.script(contract.sim.as_ref())?;
     contract
         .env
         .values()

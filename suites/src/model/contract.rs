@@ -46,6 +46,11 @@ pub struct Contract {
     pub with: Values,
     #[serde(default)]
     pub env: BTreeMap<String, String>,
+    /// The simulator's script for every case. A case's own keys replace these, and its routes and faults come first.
+    pub sim: Option<Script>,
+    /// The program may write only in its scratch folders, and connect only to its simulator.
+    #[serde(default)]
+    pub guard: bool,
     /// For steps that give none.
     pub timeout: Option<Span>,
     #[serde(default)]
