@@ -22,7 +22,7 @@ fn a_typo_names_its_line_and_what_was_meant() {
         ("background = true\nname = 'n'", "no `name` or `capture`"),
         (
             "sweep = { commands = '$.exit', patience = '1s' }\npaging = { items = '$.exit', next = '$.exit', then = ['x'], whole = '$.exit' }",
-            "`paging` does not go with `sweep`",
+            "`sweep` does not go with `paging`",
         ),
         ("exit = 256", "6:8: an exit is a name, or a number"),
         (

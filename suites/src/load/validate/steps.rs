@@ -106,7 +106,7 @@ impl Validator<'_> {
         let background = step.background.then_some("background").into_iter();
         let mut given = background.chain(step.running_checks().map(Check::key));
         if let (Some(one), Some(other)) = (given.next(), given.next()) {
-            return Err(self.refuse(other, format!("`{other}` does not go with `{one}`")));
+            return Err(self.refuse(one, format!("`{one}` does not go with `{other}`")));
         }
         if step.background && (step.name.is_some() || !step.capture.is_empty()) {
             let why = "a background step is judged last, so it can have no `name` or `capture`";
