@@ -1,4 +1,4 @@
-//! JSON text as Core writes it.
+//! JSON that is kept as text.
 
 use std::{fmt, sync::Arc};
 
@@ -13,15 +13,17 @@ impl Json {
     pub(crate) fn of(value: &impl Serialize) -> Self {
         let raw = serde_json::value::to_raw_value(value);
         Self(
-            raw.expect("the device's own values have only text keys")
+            raw.expect("the simulator's own values have only text keys")
                 .into(),
         )
     }
 
+    /// The compact text.
     pub fn text(&self) -> &str {
         self.0.get()
     }
 
+    /// The value, or its text where a `Value` cannot hold it.
     pub fn value(&self) -> Value {
         value_or_text(self.text())
     }
@@ -50,42 +52,7 @@ pub(crate) fn value_or_text(text: &str) -> Value {
     serde_json::from_str(text).unwrap_or_else(|_| text.into())
 }
 
-/// The member of an object whose name matches in any case, as Go's decoder finds it; or null.
-pub(crate) fn member<'a>(object: &'a Value, name: &str) -> &'a Value {
-    let mut members = object.as_object().into_iter().flatten();
-    members
-        .rfind(|(known, _)| known.eq_ignore_ascii_case(name))
-        .map_or(&Value::Null, |(_, value)| value)
-}
-
-/// What Go's decoder says of a value that is not of the wanted type.
-pub(crate) fn mismatch(value: &Value, wanted: &str) -> String {
-    let seen = match value {
-        Value::Array(_) => "array",
-        Value::Object(_) => "object",
-        Value::String(_) => "string",
-        Value::Bool(_) => "bool",
-        _ => "number",
-    };
-    format!("json: cannot unmarshal {seen} into Go value of type {wanted}")
-}
-
-/// An object without its null members, which Core leaves out.
-pub(crate) fn present(mut object: Value) -> Value {
-    if let Some(members) = object.as_object_mut() {
-        members.retain(|_, value| !value.is_null());
-    }
-    object
-}
-
-pub(crate) fn without(mut object: Value, names: &[&str]) -> Value {
-    if let Some(members) = object.as_object_mut() {
-        members.retain(|name, _| !names.contains(&&**name));
-    }
-    object
-}
-
-/// Appends JSON text, with the escapes that Go's encoder adds for the sake of HTML and JavaScript.
+/// Appends JSON text, with the characters escaped that mean something to HTML or JavaScript.
 pub(crate) fn push_escaped(out: &mut String, json: &str) {
     let bytes = json.as_bytes();
     if memchr::memchr3(b'<', b'>', b'&', bytes).is_none() && json.is_ascii() {

@@ -1,4 +1,5 @@
-//! A simulated Zaparoo Core with scriptable faults.
+//! A scriptable fault server for HTTP and WebSocket clients. It answers from routes, a recording,
+//! a real server or a simulated Zaparoo Core, and can be a program's HTTPS proxy.
 //!
 //! ```
 //! use clivet_simulator::{Fault, On, Script, Simulator};
@@ -10,23 +11,28 @@
 //! # Ok::<(), clivet_simulator::Error>(())
 //! ```
 
+#![warn(missing_docs)]
+
+mod agenda;
+mod backend;
+mod cidr;
+mod coding;
 pub mod credentials;
-mod crypto;
-mod device;
 mod faults;
 mod headers;
 mod hub;
 mod journal;
 mod json;
-mod library;
+mod jsonrpc;
 mod message;
+mod net;
 mod recording;
-mod rpc;
 mod script;
+mod server;
 mod simulator;
 mod span;
+mod sync;
 mod table;
-mod transport;
 
 pub use bytes::Bytes;
 pub use faults::{Action, Coding, Fault, Hangup, On, RpcError};
@@ -35,9 +41,11 @@ pub use hyper::{HeaderMap, header};
 pub use journal::{Entry, Event, Exchange, Layer};
 pub use json::Json;
 pub use message::{Headers, Message, Request, Response, Side};
+pub use net::is_runtime_notice;
 pub use recording::{Recorded, Recording, RecordingError};
 pub use script::{Emit, Library, Lifecycle, Media, Profile, Role, Route, Script};
-pub use simulator::{Direction, Error, Reserved, Simulator};
+pub use server::Direction;
+pub use simulator::{Error, Reserved, Simulator};
 pub use span::{Launch, Skew, Span};
 
 /// Property tests draw the same cases on every run.

@@ -98,6 +98,10 @@ impl Request {
         self.lists("upgrade", "websocket")
     }
 
+    pub(crate) fn is_grpc(&self) -> bool {
+        (self.header("content-type")).is_some_and(|it| it.starts_with("application/grpc"))
+    }
+
     /// The first value of a header, unless it is empty or not ASCII.
     pub fn header(&self, name: &str) -> Option<&str> {
         header(&self.headers, name)

@@ -54,6 +54,29 @@ pub enum Hangup {
     Reset,
 }
 
+/// How a connection is ended, with the close code for a WebSocket.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Goodbye {
+    pub how: Hangup,
+    pub code: Option<u16>,
+}
+
+impl From<Hangup> for Goodbye {
+    fn from(how: Hangup) -> Self {
+        Self { how, code: None }
+    }
+}
+
+impl Action {
+    pub(crate) fn hangup(self) -> Option<Hangup> {
+        match self {
+            Self::Close => Some(Hangup::Close),
+            Self::Reset => Some(Hangup::Reset),
+            Self::Stall | Self::DropReply => None,
+        }
+    }
+}
+
 /// A content coding that a fault can apply.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "kebab-case")]
@@ -205,6 +228,12 @@ impl Fault {
         self.action
             .or(implied)
             .filter(|_| self.after_bytes.is_none())
+    }
+
+    /// How the fault ends the connection in place of an answer, if it does.
+    pub(crate) fn goodbye(&self) -> Option<Goodbye> {
+        let (how, code) = (self.action_at_once()?.hangup()?, self.close_code);
+        Some(Goodbye { how, code })
     }
 
     fn deliveries(&self) -> [(&'static str, bool); 3] {

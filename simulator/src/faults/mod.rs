@@ -6,6 +6,7 @@ mod rules;
 
 pub use self::fault::{Action, Coding, Fault, Hangup, On, RpcError};
 pub(crate) use self::{
+    fault::Goodbye,
     pattern::RequestPattern,
     rules::{Hit, Rules, Subject},
 };

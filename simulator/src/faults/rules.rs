@@ -23,10 +23,26 @@ pub(crate) enum Subject<'a> {
 
 /// A rule that applies, with this time's delay.
 pub(crate) struct Hit {
-    /// The rule's place in the script, from 1.
+    /// The rule's place in the script, from 1. It is 0 for a fault from the director.
     pub number: usize,
     pub fault: Arc<Fault>,
     pub delay: Duration,
+}
+
+impl Hit {
+    fn new(number: usize, fault: Arc<Fault>, random: &mut fastrand::Rng) -> Self {
+        let jitter = fault.jitter.map(|most| most.get().mul_f64(random.f64()));
+        Self {
+            number,
+            delay: fault.delay.unwrap_or_default().get() + jitter.unwrap_or_default(),
+            fault,
+        }
+    }
+
+    /// A fault that comes from no rule of the script.
+    pub fn directed(fault: Fault) -> Self {
+        Self::new(0, fault.into(), &mut fastrand::Rng::new())
+    }
 }
 
 struct Rule {
@@ -40,24 +56,17 @@ struct Rule {
     first_fired: Option<Instant>,
 }
 
-/// Calls are journalled under their current names, so a rule for an old name means the current one.
-fn method_glob(glob: &str) -> WildMatch {
-    let literal = !glob.contains(['*', '?']);
-    let known = literal.then(|| crate::rpc::find(glob)).flatten();
-    WildMatch::new_case_insensitive(known.map_or(glob, |method| method.name))
-}
-
 impl Rule {
     fn new(fault: &Fault) -> Self {
         Self {
             fault: Arc::new(fault.clone()),
             request: fault.pattern(),
-            method: method_glob(fault.method.as_deref().unwrap_or("*")),
+            method: WildMatch::new_case_insensitive(fault.method.as_deref().unwrap_or("*")),
             except: fault
                 .except
                 .iter()
                 .flatten()
-                .map(|glob| method_glob(glob))
+                .map(|glob| WildMatch::new_case_insensitive(glob))
                 .collect(),
             seen: 0,
             fired: 0,
@@ -107,14 +116,14 @@ impl Rule {
 #[derive(Default)]
 pub(crate) struct Rules {
     rules: Vec<Rule>,
-    jitter: Option<fastrand::Rng>,
+    jitter: fastrand::Rng,
 }
 
 impl Rules {
     pub fn new(faults: &[Fault], seed: u64) -> Self {
         Self {
             rules: faults.iter().map(Rule::new).collect(),
-            jitter: Some(fastrand::Rng::with_seed(seed)),
+            jitter: fastrand::Rng::with_seed(seed),
         }
     }
 
@@ -124,16 +133,7 @@ impl Rules {
             .iter_mut()
             .position(|rule| rule.watches(on, subject) && rule.count(now))?;
         let fault = Arc::clone(&self.rules[index].fault);
-        let jitter = fault
-            .jitter
-            .zip(self.jitter.as_mut())
-            .map(|(most, random)| most.get().mul_f64(random.f64()));
-        let delay = fault.delay.unwrap_or_default().get() + jitter.unwrap_or_default();
-        Some(Hit {
-            number: index + 1,
-            fault,
-            delay,
-        })
+        Some(Hit::new(index + 1, fault, &mut self.jitter))
     }
 
     pub fn unfired(&self) -> impl Iterator<Item = String> {

@@ -103,7 +103,11 @@ macro_rules! script {
             }
 
             /// Takes over the keys that `change` gives, and leaves the others.
+            /// A new `upstream` or recording takes the place of either.
             pub fn merge(&mut self, change: Script) {
+                if change.upstream.is_some() || change.replays() {
+                    (self.upstream, self.replay, self.recording) = (None, None, None);
+                }
                 *self = std::mem::take(self).with_unwritten_of(&change);
                 let mut change = Written::from(change);
                 if let (Some(old), Some(new)) = (&self.lifecycle, &mut change.lifecycle) {
@@ -121,6 +125,7 @@ macro_rules! script {
                 $(for (index, item) in self.$list.iter().enumerate() {
                     item.check().map_err(|why| format!("{} {}: {why}", stringify!($list), index + 1))?;
                 })*
+                table::at_most_one(&[("upstream", self.upstream.is_some()), ("replay", self.replays())])?;
                 self.library.as_ref().map_or(Ok(()), Checked::check)
             }
         }
@@ -185,6 +190,38 @@ script! {
 }
 
 impl Script {
+    fn replays(&self) -> bool {
+        self.replay.is_some() || self.recording.is_some()
+    }
+
+    /// Whether a recording or a real server answers what no route does.
+    pub(crate) fn has_other_source(&self) -> bool {
+        self.upstream.is_some() || self.replays() || self.passthrough == Some(true)
+    }
+
+    /// Whether the upstream gets the bytes of each connection, whatever their protocol.
+    pub(crate) fn relays_bytes(&self) -> bool {
+        (self.upstream.as_ref()).is_some_and(|upstream| upstream.starts_with("tcp://"))
+    }
+
+    /// The change that turns `old` into this script. It leaves out each unchanged key that would reset some state.
+    pub(crate) fn change_from(&self, old: &Script) -> Script {
+        fn changed<T: Clone + Default + PartialEq>(old: &Option<T>, new: &Option<T>) -> Option<T> {
+            (old != new).then(|| new.clone().unwrap_or_default())
+        }
+        Script {
+            encryption: changed(&old.encryption, &self.encryption),
+            allowed_ips: changed(&old.allowed_ips, &self.allowed_ips),
+            allow_run: changed(&old.allow_run, &self.allow_run),
+            library: changed(&old.library, &self.library),
+            seed: changed(&old.seed, &self.seed),
+            reader: changed(&old.reader, &self.reader),
+            pin: self.pin.clone().filter(|_| old.pin != self.pin),
+            cleared: vec!["fault", "emit", "route"],
+            ..self.clone()
+        }
+    }
+
     /// The files that the script reads: its recording and its bodies.
     pub fn files(&self) -> Vec<PathBuf> {
         self.clone().files_mut().map(std::mem::take).collect()

@@ -80,7 +80,8 @@ fn starting_checks_what_loading_cannot() {
         built,
         script("pin = '12'"),
         script("allow-run = ['(']"),
-        script("upstream = 'http://x'"),
+        script("upstream = 'http://x/v1'"),
+        script("fault = [{ on = 'call', method = 'medai', delay = '1s' }]"),
         script("route = [{ path = 'v1' }]"),
     ];
     for (script, cause) in scripts.into_iter().zip([
@@ -88,6 +89,7 @@ fn starting_checks_what_loading_cannot() {
         "six digits",
         "allow-run",
         "HOST:PORT",
+        "fault 1: Core has no method \"medai\"",
         "starts with /",
     ]) {
         let error = Simulator::start(script).err().unwrap().to_string();

@@ -1,0 +1,8 @@
+//! Locking that survives a panic.
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+/// A panic in one connection's task must not take the other connections with it.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
