@@ -35,6 +35,8 @@ pub struct Exchange {
     pub messages: Vec<Message>,
     /// When its connection ended.
     pub closed_ms: Option<f64>,
+    /// Who ended its connection.
+    pub closed_by: Option<Side>,
 }
 
 impl Exchange {
@@ -64,6 +66,7 @@ impl Exchange {
                 Event::Close { by } => {
                     for index in by_conn.remove(&conn).unwrap_or_default() {
                         all[index].closed_ms = Some(entry.at_ms);
+                        all[index].closed_by = Some(*by);
                         if *by == Side::Device {
                             all[index].answered_ms.get_or_insert(entry.at_ms);
                         }

@@ -7,7 +7,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use crate::{
     journal::Exchange,
-    message::{Message, Request, Response, items},
+    message::{Message, Request, Response, Side, items},
 };
 
 /// The codings that HAR writers, and the simulator, remove from a body.
@@ -28,6 +28,8 @@ pub struct Recorded {
     pub wait_ms: f64,
     /// The answer had a body that the file does not hold, so it cannot be replayed.
     pub lacks_body: bool,
+    /// It was the server that ended this WebSocket.
+    pub is_closed_by_server: bool,
 }
 
 impl Recorded {
@@ -45,7 +47,8 @@ impl Recorded {
             messages: messages.collect(),
             started: Timestamp::now() - SignedDuration::from_millis((now_ms - arrived) as i64),
             wait_ms: exchange.answered_ms.map_or(0.0, |at| at - arrived),
-            lacks_body: false,
+            lacks_body: exchange.truncated && response.body.is_empty(),
+            is_closed_by_server: response.status == 101 && exchange.closed_by == Some(Side::Device),
         })
     }
 }

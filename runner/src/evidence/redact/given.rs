@@ -16,7 +16,7 @@ const SHORTEST_PASSED: usize = 8;
 pub fn secrets(target: &Target, options: &Options, command: &[OsString]) -> Vec<Secret> {
     let text = |word: &OsString| word.to_string_lossy().into_owned();
     let inherited = env::vars_os().map(|(name, value)| (text(&name), text(&value)));
-    let is_inherited = options.in_place;
+    let is_inherited = options.in_place || options.mirror.is_some();
     let is_listed =
         |name: &String| target.pass_env.contains(name) || target.secret_env.contains(name);
     let mut variables: Vec<_> = inherited

@@ -36,6 +36,12 @@ pub struct Entry {
     /// Chromium's extension, which mitmproxy writes too.
     #[serde(rename = "_webSocketMessages", skip_serializing_if = "Option::is_none")]
     pub messages: Option<Vec<Message>>,
+    #[serde(
+        rename = "_closedByServer",
+        default,
+        skip_serializing_if = "std::ops::Not::not"
+    )]
+    pub is_closed_by_server: bool,
 }
 
 #[derive(Deserialize, Serialize)]

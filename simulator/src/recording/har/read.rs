@@ -128,6 +128,7 @@ fn recorded(entry: Entry) -> Result<Option<Recorded>, Flaw> {
         started,
         wait_ms: entry.time.unwrap_or_default().max(0.0),
         lacks_body,
+        is_closed_by_server: entry.is_closed_by_server,
     }))
 }
 

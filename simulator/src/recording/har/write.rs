@@ -53,6 +53,7 @@ fn entry(recorded: &Recorded) -> Entry {
         cache: json!({}),
         timings: json!({ "send": 0, "wait": wait, "receive": 0 }),
         messages: (recorded.response.status == 101).then(|| messages.collect()),
+        is_closed_by_server: recorded.is_closed_by_server,
     }
 }
 
