@@ -23,7 +23,7 @@ pub use error::{LoadError, Place, unknown};
 pub use folder::builtin_names;
 pub use forms::{Form, List};
 pub use generated::explore;
-pub use load::bound::Arguments;
+pub use load::bound::{Arguments, Preparation};
 pub use load::suite::Suite;
 pub use model::case::{Case, CaseFile};
 pub use model::contract::{

@@ -1,4 +1,4 @@
-//! Turns a step into the process to start, and writes the files that it starts with.
+//! Turns a step into the process to start.
 
 use std::ffi::{OsStr, OsString};
 use std::time::Duration;
@@ -73,11 +73,6 @@ pub fn launch(
 
 fn isolate(scope: &Scope, step: &Step, launch: &mut Launch) -> Result<(), Stop> {
     let (plan, scratch) = (scope.context.plan, scope.scratch()?);
-    if step.fresh {
-        scratch.renew(plan.workdir.as_ref()).map_err(|error| {
-            Stop::Error(format!("the scratch folder could not be renewed: {error}"))
-        })?;
-    }
     launch.env.extend(plan.environment.clone());
     scratch.enter(launch);
     for (name, value) in plan.suite.contract.env.iter().chain(&plan.target.env) {
@@ -88,15 +83,6 @@ fn isolate(scope: &Scope, step: &Step, launch: &mut Launch) -> Result<(), Stop> 
             name.into(),
             users_word(scope, value.as_ref(), |builtin| builtin.is_of_simulator())?,
         );
-    }
-    for (name, file) in &step.files {
-        let (name, file) = (scope.text(name)?, file.long());
-        if file.keep && scratch.resolve(&name).is_ok_and(|path| path.exists()) {
-            continue;
-        }
-        scratch
-            .write(&name, &scope.text(&file.text)?, file.mode)
-            .map_err(|error| Stop::Error(format!("writing `{name}`: {error}")))?;
     }
     let folder = step.cwd.as_ref().map(|cwd| scope.text(cwd)).transpose()?;
     let folder = folder
@@ -178,43 +164,96 @@ fn add_word(scope: &Scope, word: &str, launch: &mut Launch) -> Result<(), Stop> 
         launch.argv.push(scope.text(word)?.into());
         return Ok(());
     };
-    let binding = scope.context.plan.suite.contract.binding.get(name);
-    let bound = scope.context.bound(name).filter(|bound| match binding {
-        Some(binding) => binding.kind == BindingKind::Args,
-        None => Arguments::read(bound).is_ok(),
-    });
-    if let Some(bound) = bound {
-        let Arguments {
-            args,
-            env,
-            stdin,
-            ahead,
-        } = Arguments::read(bound).map_err(Stop::Error)?;
-        let end = launch.argv.len();
-        args.iter()
-            .try_for_each(|word| add_word(scope, word, launch))?;
-        if ahead {
-            let first = scope.context.plan.command.len().min(end);
-            launch.argv[first..].rotate_left(end - first);
+    let value = scope.lookup(name)?;
+    let mut tables = Vec::new();
+    let end = launch.argv.len();
+    match value {
+        Value::Object(_) if !is_arguments(scope, name, &value) => {
+            launch.argv.push(as_text(&value).into())
         }
-        for (name, value) in env {
-            launch.env.insert(name.into(), scope.text(&value)?.into());
-        }
-        if let Some(text) = stdin {
+        _ => launch
+            .argv
+            .extend(unpack(&value, &mut tables).into_iter().map(OsString::from)),
+    }
+    for table in tables {
+        let env = table["env"].as_object().into_iter().flatten();
+        launch
+            .env
+            .extend(env.map(|(name, value)| (name.into(), as_text(value).into())));
+        if let Some(text) = table.get("stdin") {
             launch.stdin = Input::Text {
-                bytes: scope.text(&text)?.into(),
+                bytes: as_text(text).into(),
                 stay_open: false,
             };
         }
-        return Ok(());
     }
-    match scope.lookup(name)? {
-        Value::Array(words) => launch
-            .argv
-            .extend(words.iter().map(|word| as_text(word).into())),
-        word => launch.argv.push(as_text(&word).into()),
+    if value["ahead"] == true && is_arguments(scope, name, &value) {
+        let first = scope.context.plan.command.len().min(end);
+        launch.argv[first..].rotate_left(end - first);
     }
     Ok(())
+}
+
+/// Whether a table says how to run a command. Any other stands for its JSON text.
+fn is_arguments(scope: &Scope, name: &str, table: &Value) -> bool {
+    match scope.context.plan.suite.contract.binding.get(name) {
+        Some(binding) => binding.kind == BindingKind::Args,
+        None => {
+            has_args(table)
+                || scope
+                    .context
+                    .bound(name)
+                    .is_some_and(|member| Arguments::read(member).is_ok())
+        }
+    }
+}
+
+fn has_args(table: &Value) -> bool {
+    let keys = || table.as_object().into_iter().flat_map(|table| table.keys());
+    table["args"].is_array() && keys().all(|key| Arguments::KEYS.contains(&key.as_str()))
+}
+
+/// The words of an expanded value. Each table of arguments in it is added to `tables`.
+fn unpack<'v>(value: &'v Value, tables: &mut Vec<&'v Value>) -> Vec<String> {
+    match value {
+        Value::Array(items) => {
+            let words = items.iter().flat_map(|item| match item {
+                Value::Object(_) if !has_args(item) => vec![as_text(item)],
+                _ => unpack(item, tables),
+            });
+            words.collect()
+        }
+        Value::Object(table) => {
+            let words = table.get("args").map(|args| unpack(args, tables));
+            tables.push(value);
+            words.unwrap_or_default()
+        }
+        word => vec![as_text(word)],
+    }
+}
+
+/// The words of an expanded value.
+pub fn flattened(value: &Value) -> Vec<String> {
+    unpack(value, &mut Vec::new())
+}
+
+/// The `before` steps of what a step's words name, expanded, each list with that name.
+pub fn preparations(scope: &Scope, step: &Step) -> Result<Vec<(String, Value)>, Stop> {
+    let contract = &scope.context.plan.suite.contract;
+    let every_run = contract.bindings().into_iter();
+    let every_run = every_run.filter(|(_, binding)| binding.every_run && step.program.is_none());
+    let words = step.program.iter().flatten().chain(&step.run);
+    let named = words.filter_map(|word| placeholder::whole(word));
+    let mut found = Vec::new();
+    for name in every_run.map(|(name, _)| name.as_str()).chain(named) {
+        let (value, mut tables) = (scope.lookup(name)?, Vec::new());
+        if !value.is_object() || is_arguments(scope, name, &value) {
+            unpack(&value, &mut tables);
+        }
+        let lists = tables.into_iter().filter_map(|table| table.get("before"));
+        found.extend(lists.map(|before| (name.to_owned(), before.clone())));
+    }
+    Ok(found)
 }
 
 /// Which rules apply depends on the exit, so the streams are read for every exit that may come.

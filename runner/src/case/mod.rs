@@ -8,6 +8,7 @@ mod conclude;
 mod context;
 mod expectation;
 mod launch;
+mod prepare;
 mod sandbox;
 mod scope;
 mod script;

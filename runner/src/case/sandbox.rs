@@ -7,6 +7,7 @@ use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
 use clivet_simulator::Simulator;
+use serde_json::Value;
 
 use super::context::{Context, Placed, Role};
 use super::launch::launch;
@@ -31,6 +32,8 @@ pub struct Sandbox<'a> {
     pub epoch: Instant,
     /// The machine ran short of something during one of its runs.
     pub was_starved: bool,
+    /// The lists of `before` steps that have run in this scratch folder.
+    pub prepared: Vec<Value>,
     core: Option<Slot>,
 }
 
@@ -81,6 +84,7 @@ impl<'a> Sandbox<'a> {
             wanted: context.wanted(),
             scope: Scope::new(context),
             epoch: Instant::now(),
+            prepared: Vec::new(),
             was_starved: false,
             core,
         }

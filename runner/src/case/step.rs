@@ -5,6 +5,7 @@ use clivet_suites::{List, Rule};
 use serde_json::Value;
 
 use super::context::{Placed, Role};
+use super::prepare::prepare;
 use super::sandbox::{RunOptions, Sandbox};
 use super::scope::Scope;
 use super::signs::Signs;
@@ -90,7 +91,10 @@ impl<'a> StepRun<'_, 'a> {
     pub(super) fn run(&mut self) -> Result<(), Stop> {
         match self.placed.step.running_checks().next() {
             Some(check) => (self.drivers)(check).drive(self),
-            None if self.placed.step.background => self.sandbox.start_background(self.placed),
+            None if self.placed.step.background => {
+                prepare(self.sandbox, self.evidence, self.placed)?;
+                self.sandbox.start_background(self.placed)
+            }
             None => self.run_once(),
         }
     }
@@ -103,6 +107,7 @@ impl<'a> StepRun<'_, 'a> {
 
     /// Runs the program, and judges nothing.
     pub fn observe(&mut self, options: RunOptions) -> Result<Observation, Stop> {
+        prepare(self.sandbox, self.evidence, self.placed)?;
         let observation = self.sandbox.run(self.placed, options)?;
         self.unless_obstructed(observation)
     }

@@ -1,5 +1,6 @@
 //! The engine and its commands, end to end through the binary.
 
+mod before;
 mod bindings;
 mod check;
 mod hygiene;

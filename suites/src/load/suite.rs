@@ -128,7 +128,10 @@ impl Suite {
                     ..
                 } = &mut case.value;
                 let steps = setup.iter().chain(&*step).chain(&*teardown);
-                if_bound.extend(steps.filter_map(|step| step.if_bound.clone()));
+                if_bound.extend(steps.filter_map(|step| {
+                    let (whole, _) = contract.binding_of(step.if_bound.as_ref()?)?;
+                    Some(whole.clone())
+                }));
                 case.bindings = check_case(&case, &contract, &mut schemas)?;
                 case.bindings.extend(shared_bindings.iter().cloned());
                 script_files.of_case(&mut case)?;

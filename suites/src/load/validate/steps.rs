@@ -42,9 +42,11 @@ impl Validator<'_> {
         step.clause
             .iter()
             .try_for_each(|clause| self.clause(clause))?;
-        step.if_bound
-            .iter()
-            .try_for_each(|name| self.binding(name))?;
+        if let Some(name) = &step.if_bound {
+            // It may name a member of a binding.
+            let whole = self.contract.binding_of(name);
+            self.binding(whole.map_or(name, |(whole, _)| whole))?;
+        }
         self.exits(step)?;
         for capture in step.capture.values() {
             let capture = capture.long();
