@@ -5,16 +5,19 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use clivet_reports::{visible, write_private};
+use clivet_reports::{shell_line, visible, write_private};
 use clivet_suites::{Suite, Target, builtin_names};
 
+use super::answers::{Answers, is_aimed};
+use super::inputs::Inputs;
 use super::pick::{DEFAULT_TARGET, Program};
 use super::{Error, Exit, demo};
 use crate::engine;
-use crate::init::new_suite;
-use crate::init::target::{self, Guess, Help};
-use crate::observation::Run;
-use crate::plan::{Options, Plan};
+use crate::init::help::Help;
+use crate::init::target::{self, Start};
+use crate::init::{guess, new_suite};
+use crate::options::Options;
+use crate::plan::Plan;
 use crate::process::interrupt;
 
 #[derive(clap::Args)]
@@ -28,6 +31,8 @@ pub struct Args {
     /// Replace an existing clivet.toml
     #[arg(long)]
     force: bool,
+    #[command(flatten)]
+    answers: Answers,
     #[command(flatten)]
     program: Program,
 }
@@ -53,21 +58,25 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     }
     let chosen = args.suite.map(Suite::load).transpose()?;
     interrupt::watch()?;
-    let probe = Suite::probe(if args.new_suite.is_some() {
-        &[]
-    } else {
-        &["--help"]
-    });
-    let mut plan = args
+    let variables = args.program.env.iter().map(|(_, value)| value);
+    let sim = args.answers.load(is_aimed(words.iter().chain(variables)))?;
+    let options = Options {
+        sim,
+        ..Options::default()
+    };
+    let plan = args
         .program
-        .plan(probe, Target::default(), Options::default())?;
+        .plan(Suite::probe(&[]), Target::default(), options)?;
+    let inputs = Inputs::of(&plan).files(args.answers.files());
+    inputs.refuse_overwriting(may_write_target.then_some(DEFAULT_TARGET))?;
+
+    let start = Start::of(&plan, &words);
     let (text, advice) = match &args.new_suite {
-        Some(folder) => (
-            start_suite(folder, &plan)
-                .map(|()| target::heading(&suite_key(folder), &plan, &words))?,
-            String::new(),
-        ),
-        None => bind(chosen, &mut plan, &words)?,
+        Some(folder) => {
+            start_suite(folder, &plan)?;
+            (start.heading(&suite_key(folder), &plan), String::new())
+        }
+        None => bind(chosen, &plan, &start)?,
     };
     let mut stdout = io::stdout();
     if !may_write_target {
@@ -77,14 +86,36 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         )?;
         return Ok(Exit::OK);
     }
-    write_private(DEFAULT_TARGET, |file| file.write_all(text.as_bytes()))
-        .map_err(|error| Error::new(Exit::UNJUDGED, format!("{DEFAULT_TARGET}: {error}")))?;
-    writeln!(stdout, "wrote {DEFAULT_TARGET}\n{advice}Next: clivet run")?;
+    write(DEFAULT_TARGET.as_ref(), &text)?;
+    writeln!(
+        stdout,
+        "{advice}{}",
+        next_step(&start, &args.answers, &plan)
+    )?;
     Ok(Exit::OK)
 }
 
-fn sample(plan: &Plan) -> Result<Run, Error> {
-    engine::sample(plan).map_err(|why| Error::new(Exit::UNJUDGED, why))
+fn write(path: &Path, text: &str) -> Result<(), Error> {
+    write_private(path, |file| file.write_all(text.as_bytes()))
+        .map_err(|error| Error::new(Exit::UNJUDGED, format!("{}: {error}", path.display())))?;
+    Ok(writeln!(io::stdout(), "wrote {}", path.display())?)
+}
+
+/// The command to run next, with what the target could not hold.
+fn next_step(start: &Start, answers: &Answers, plan: &Plan) -> String {
+    let mut text = String::new();
+    if !start.secret_env.is_empty() {
+        let names = visible(&start.secret_env.join(", ")).into_owned();
+        text += &format!("The target holds no secret, so set these in your environment: {names}\n");
+    }
+    let mut line = vec!["clivet".to_owned(), "run".to_owned()];
+    line.extend(answers.words().iter().map(|word| plan.secrets.hide(word)));
+    if start.command_has_secret {
+        text += "The command has a secret, so the target does not hold it.\n";
+        line.push("--".into());
+        line.extend_from_slice(&start.command);
+    }
+    text + "Next: " + &shell_line(&line)
 }
 
 /// A folder that has a built-in suite's name needs a path.
@@ -109,67 +140,39 @@ fn start_suite(folder: &Path, plan: &Plan) -> Result<(), Error> {
         .unwrap_or_default()
         .to_string_lossy()
         .into_owned();
-    let files = new_suite::files(&name, &sample(plan)?)
+    let run = engine::sample(plan).map_err(|why| Error::new(Exit::UNJUDGED, why))?;
+    let files = new_suite::files(&name, &run, &plan.secrets)
         .map_err(|why| Error::new(Exit::VIOLATION, visible(&plan.secrets.hide(&why))))?;
-    for (file, text) in files {
-        let path = folder.join(file);
-        write_private(&path, |file| file.write_all(text.as_bytes()))
-            .map_err(|error| Error::new(Exit::UNJUDGED, format!("{}: {error}", path.display())))?;
-        writeln!(io::stdout(), "wrote {}", path.display())?;
-    }
-    Ok(())
+    files
+        .iter()
+        .try_for_each(|(file, text)| write(&folder.join(file), text))
 }
 
 /// Returns the target's text, and what the user should know of it.
-fn bind(
-    chosen: Option<Suite>,
-    plan: &mut Plan,
-    words: &[String],
-) -> Result<(String, String), Error> {
-    let run = sample(plan)?;
-    let help = Help::of(
-        &anstream::adapter::strip_str(&String::from_utf8_lossy(
-            &[run.stdout.head, run.stderr.head].join(&b'\n'),
-        ))
-        .to_string(),
-    );
-    plan.suite = match chosen {
-        Some(suite) => suite,
-        None => likeliest_suite(&help)?,
+fn bind(chosen: Option<Suite>, probe: &Plan, start: &Start) -> Result<(String, String), Error> {
+    let mut help = Help::of(probe).map_err(|why| Error::new(Exit::UNJUDGED, why))?;
+    let suite = chosen.map_or_else(|| likeliest_suite(&help), Ok)?;
+    let mut plan = Plan::new(suite, probe.target.clone(), probe.options.clone())?;
+    let mut guesses = guess::all(&mut plan, &mut help);
+    let report = if guesses.is_empty() {
+        Default::default()
+    } else {
+        engine::run(&plan, &mut |_| {})
     };
-    let guesses = target::guess_all(plan, &help);
     if let Some(signal) = interrupt::received() {
         return Err(Error::new(Exit(128 + signal), "interrupted"));
     }
-    let mut advice = format!("suite: {}\n", visible(&plan.suite.origin));
-    let named = |pick: fn(&Guess) -> bool| {
-        guesses
-            .iter()
-            .filter(|(_, guess)| pick(guess))
-            .map(|(name, _)| name.as_str())
-            .collect::<Vec<_>>()
-    };
-    let groups = [
-        (
-            "guessed and seen to work",
-            named(|guess| matches!(guess, Guess::Proven(_))),
-        ),
-        (
-            "guessed, to check",
-            named(|guess| matches!(guess, Guess::Likely(_))),
-        ),
-        (
-            "to fill in, for a full verdict",
-            named(|guess| matches!(guess, Guess::None)),
-        ),
-    ];
-    for (group, names) in groups.iter().filter(|(_, names)| !names.is_empty()) {
-        advice += &format!("{group}: {}\n", names.join(", "));
-    }
+    guess::doubt(&mut guesses, &plan, &report);
+    let Suite {
+        origin, contract, ..
+    } = &plan.suite;
     Ok((
-        target::heading(&plan.suite.origin, plan, words)
-            + &target::bindings(&plan.suite.contract, &guesses),
-        advice,
+        start.heading(origin, &plan) + &target::bindings(contract, &guesses),
+        format!(
+            "suite: {}\n{}",
+            visible(origin),
+            target::summary(&guesses, &report)
+        ),
     ))
 }
 
@@ -178,10 +181,13 @@ fn likeliest_suite(help: &Help) -> Result<Suite, Error> {
     let suites = builtin_names()
         .map(Suite::load)
         .collect::<Result<Vec<_>, _>>()?;
-    let best = suites
-        .into_iter()
-        .max_by_key(|suite| (help.likeness(&suite.contract), suite.origin == demo::SUITE));
+    let best = suites.into_iter().max_by_key(|suite| {
+        (
+            guess::likeness(help, &suite.contract),
+            suite.origin == demo::SUITE,
+        )
+    });
     Ok(best
-        .filter(|suite| help.likeness(&suite.contract) >= CONVINCING)
+        .filter(|suite| guess::likeness(help, &suite.contract) >= CONVINCING)
         .map_or_else(|| Suite::load(demo::SUITE), Ok)?)
 }

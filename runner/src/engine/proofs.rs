@@ -4,7 +4,10 @@ use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use clivet_reports::{CaseReport, CaseStatus, StepEvidence};
-use clivet_suites::{At, Case, Proof, Step};
+use clivet_suites::assertion::Test;
+use clivet_suites::step::Capture;
+use clivet_suites::{At, Case, Form, Proof, Step};
+use serde_json::Value;
 
 use crate::case::{CaseRun, Context, Stop};
 use crate::checks;
@@ -57,13 +60,18 @@ impl<'a> Proofs<'a> {
         if let unbound @ [_, ..] = &plan.unbound(case)[..] {
             return refuse(Stop::unbound(unbound));
         }
+        // Every binding is tried, so that one wrong guess does not hide the others from the report.
+        let mut refusal = None;
         for name in plan.bindings_of(case) {
             core.take_if(|_| self.is_pending(name));
             let optional = case.if_bound.iter().any(|other| other == name);
-            if !self.is_usable(name, optional)? {
-                context.wrong_guesses.push(name.to_owned());
+            match self.is_usable(name, optional) {
+                Ok(true) => {}
+                Ok(false) => context.wrong_guesses.push(name.to_owned()),
+                Err(unproven) => refusal = refusal.or(Some(unproven)),
             }
         }
+        refusal.map_or(Ok(()), Err)?;
         let judged = case.step.iter().filter(|step| !step.control);
         let missing: Option<Vec<_>> = judged.map(|step| context.left_out_for(step)).collect();
         match missing.as_deref() {
@@ -121,13 +129,7 @@ impl<'a> Proofs<'a> {
                 wrong_guesses.push(other.clone());
             }
         }
-        let case = Case {
-            sim: proof.sim.clone(),
-            with: proof.with.clone(),
-            step: proof.step.iter().cloned().map(as_control).collect(),
-            source: contract.source.clone(),
-            ..Case::default()
-        };
+        let case = case_of(self.plan, proof);
         let outcome = self.try_out(name, &case, &wrong_guesses);
         while outcome.is_err() && self.plan.guess_again(name) {
             if self.try_out(name, &case, &wrong_guesses).is_ok() {
@@ -171,23 +173,73 @@ impl<'a> Proofs<'a> {
     }
 }
 
-fn as_control(mut step: At<Step>) -> At<Step> {
-    step.control = true;
-    step
+fn case_of(plan: &Plan, proof: &Proof) -> Case {
+    let as_control = |mut step: At<Step>| {
+        step.control = true;
+        step
+    };
+    Case {
+        sim: proof.sim.clone(),
+        with: proof.with.clone(),
+        step: proof.step.iter().cloned().map(as_control).collect(),
+        source: plan.suite.contract.source.clone(),
+        ..Case::default()
+    }
 }
 
-/// Whether a binding of the plan's target passes its proof.
-pub fn proves(plan: &Plan, binding: &str) -> bool {
+/// Whether a binding of the plan's target passes its proof, even a `guess-only` one. The other
+/// bindings are taken to work, but for those in `missing`.
+pub fn proves(plan: &Plan, binding: &str, missing: &[String]) -> bool {
     let proof = plan.suite.contract.binding[binding].proof.as_ref();
-    let mut needed = proof.into_iter().flat_map(|proof| {
-        proof
-            .bindings
+    proof.is_none_or(|proof| {
+        Proofs::new(plan)
+            .try_out(binding, &case_of(plan, proof), missing)
+            .is_ok()
+    })
+}
+
+/// Runs the proof of a `path` binding until a step uses it, and returns what the path starts from there.
+pub fn subject_of_path(plan: &Plan, binding: &str, missing: &[String]) -> Option<Vec<Value>> {
+    let mut case = case_of(plan, plan.suite.contract.binding[binding].proof.as_ref()?);
+    let own = format!("{{{binding}}}");
+    let (index, start) = case.step.iter().enumerate().find_map(|(index, step)| {
+        let asserted = step
+            .expect
             .iter()
-            .filter(|other| !proof.if_bound.contains(other))
+            .filter_map(|assertion| match &assertion.test {
+                Test::Select(test) => Some(test.selection.select.to_vec()),
+                Test::Stream(_) => None,
+            });
+        let captured = step
+            .capture
+            .values()
+            .map(|capture| capture.long().select.to_vec());
+        let start = asserted.chain(captured).find_map(|paths| {
+            let place = paths.iter().position(|path| *path == own)?;
+            (place > 0).then(|| Form::Long(paths[..place].to_vec()))
+        })?;
+        Some((index, start))
+    })?;
+    let last = &mut case.step[index];
+    last.name = None;
+    last.expect
+        .retain(|assertion| assertion.stream_test().is_some());
+    // The capture only makes the observation hold what is selected.
+    let capture = Capture {
+        select: start.clone(),
+        pattern: None,
+        secret: false,
+    };
+    last.capture = [("subject".into(), Form::Long(capture))].into();
+    let context = Context {
+        wrong_guesses: missing.to_vec(),
+        ..Context::new(plan, &case)
+    };
+    let subject = CaseRun::new(context, checks::driver, None).run_to(index, |step| {
+        step.run_once()
+            .and_then(|()| step.select(&start, "the output could not be read"))
     });
-    needed.all(|other| plan.bound(other).is_some())
-        // Its value is a guess even though it is in the target, so a `guess-only` proof runs too.
-        && proof.is_none_or(|proof| Proofs::new(plan).prove(binding, proof).is_ok())
+    subject.ok()
 }
 
 /// Whether each case of the suite is sure to be skipped. Of the program, only the guessed bindings are tried.

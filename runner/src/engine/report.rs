@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use clivet_reports::{ClauseReport, KnownReport, Level, Unbound, count_matches};
+use clivet_reports::{
+    CaseReport, CaseStatus, ClauseReport, KnownReport, Level, Unbound, count_matches,
+};
 use clivet_suites::Case;
 
 use super::proofs::Proofs;
@@ -63,13 +65,21 @@ pub fn known(plan: &Plan) -> Vec<KnownReport> {
 }
 
 /// The bindings that have no value, or only a guess that proved wrong.
-pub fn unbound(plan: &Plan, proofs: &Proofs) -> Vec<Unbound> {
+pub fn unbound(plan: &Plan, proofs: &Proofs, ran: &[CaseReport]) -> Vec<Unbound> {
     let cases = || {
         plan.selected
             .iter()
             .map(|&position| &plan.suite.cases[position])
     };
     let missing: Vec<&str> = cases().flat_map(|case| plan.unbound(case)).collect();
+    // A case that can do without any one of several bindings asks for them in its reason for skipping.
+    let asking = |name: &str| {
+        let skipped = ran.iter().filter(|case| case.status == CaseStatus::Skip);
+        let asked = skipped.filter_map(|case| Some(case.reason.as_ref()?.split_once("bind `")?.1));
+        asked
+            .filter(|names| names.split('`').any(|other| other == name))
+            .count()
+    };
     let waiting = plan
         .suite
         .contract
@@ -82,8 +92,14 @@ pub fn unbound(plan: &Plan, proofs: &Proofs) -> Vec<Unbound> {
             cases: match plan.bound(name) {
                 Some((_, Origin::Guess)) if proofs.has_failed(name) => cases()
                     .filter(|case| case.bindings.contains(name) && !case.if_bound.contains(name))
-                    .count(),
-                _ => missing.iter().filter(|other| *other == name).count(),
+                    .count()
+                    .max(asking(name)),
+                Some((_, Origin::Target)) => 0,
+                _ => missing
+                    .iter()
+                    .filter(|other| *other == name)
+                    .count()
+                    .max(asking(name)),
             },
         });
     waiting.filter(|unbound| unbound.cases > 0).collect()

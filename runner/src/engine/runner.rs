@@ -102,7 +102,7 @@ impl<'a> Runner<'a> {
             }),
             backoff: cases.iter().find_map(|case| case.backoff.clone()),
             known: known(plan),
-            unbound: unbound(plan, proofs),
+            unbound: unbound(plan, proofs, &cases),
             cases,
             ..Report::default()
         };

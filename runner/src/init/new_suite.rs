@@ -4,12 +4,17 @@ use clivet_suites::assertion::{Framing, Stream, StreamTest};
 use serde_json::Value;
 
 use super::infer;
+use crate::evidence::redact::Secrets;
 use crate::judge::framing::Framed;
 use crate::observation::{Ending, Run};
 use crate::toml_line::toml_value;
 
 /// Each file's path in the suite's folder, and its text. Fails when the run printed no clean JSON.
-pub fn files(name: &str, run: &Run) -> Result<Vec<(&'static str, String)>, String> {
+pub fn files(
+    name: &str,
+    run: &Run,
+    secrets: &Secrets,
+) -> Result<Vec<(&'static str, String)>, String> {
     let Ending::Exit(exit) = run.ending else {
         return Err(format!("the sample run did not finish: {}", run.ending));
     };
@@ -30,7 +35,8 @@ pub fn files(name: &str, run: &Run) -> Result<Vec<(&'static str, String)>, Strin
             run.ending
         ));
     }
-    let output = framed.value(Stream::Stdout).map_err(|why| why.0)?;
+    let mut output = framed.value(Stream::Stdout).map_err(|why| why.0)?;
+    drop_secret_names(&mut output, secrets);
     let is_lines = crate::framing::value(&run.stdout.head).is_none();
     let samples: Vec<&Value> = if is_lines {
         output.as_array().into_iter().flatten().collect()
@@ -75,4 +81,18 @@ pub fn files(name: &str, run: &Run) -> Result<Vec<(&'static str, String)>, Strin
             format!("{:#}\n", infer::schema(&samples)),
         ),
     ])
+}
+
+/// A schema holds no values, but it does hold the names of members.
+fn drop_secret_names(value: &mut Value, secrets: &Secrets) {
+    match value {
+        Value::Array(items) => items
+            .iter_mut()
+            .for_each(|item| drop_secret_names(item, secrets)),
+        Value::Object(members) => members.retain(|name, member| {
+            drop_secret_names(member, secrets);
+            secrets.hide(name) == *name
+        }),
+        _ => {}
+    }
 }

@@ -112,3 +112,119 @@ fn a_sample_cannot_forge_a_line_of_the_complaint() {
         "{said}"
     );
 }
+
+/// Its options and its output are not what the contract below guesses.
+const NOTES: &str = r#"
+case "$*" in
+    --help) echo 'Commands: note' ;;
+    'note --help') echo '  cli note add [--quiet] --label TITLE'; echo '  cli note show' ;;
+    'note add --label '*) echo "{\"took\": 3, \"made\": {\"ref\": \"n$$\", \"label\": \"$4\"}}" ;;
+    'note show') echo '{}' ;;
+    *) exit 2 ;;
+esac"#;
+
+const NOTE_BINDINGS: &str = r#"
+    with.title = "Quinces"
+    [binding.add]
+    guess = true
+    default = ["note", "add", "{title}"]
+    proof.step = [{ run = ["{add}"], exit = 0 }]
+    [binding.id]
+    type = "path"
+    guess = true
+    default = "$.id"
+    proof.step = [{ run = ["{add}"], expect = [{ select = ["$.stdout", "{id}"], matches = '^n\d+$' }] }]
+    [binding.show]
+    candidates = [["note", "show"]]
+    proof.step = [{ run = ["{show}"], exit = 0 }]
+    [binding.remove]
+    example = ["note", "remove"]
+    proof.step = [{ run = ["{remove}"], exit = 0 }]
+    [binding.restore]
+    example = ["note", "restore"]
+    proof.step = [{ run = ["{remove}"] }, { run = ["{restore}"], exit = 0 }]"#;
+
+#[test]
+fn bindings_are_read_from_help_and_output_and_doubted_when_a_case_fails() {
+    let cases = one_case(
+        "step = [{ run = ['{show}'], expect = [{ select = '$.stdout.label', count = 1 }] }]",
+    );
+    let waiting = cases
+        .replace("id = ", "id = 'waits'\n#")
+        .replace("{show}", "{restore}");
+    let folder = project(NOTE_BINDINGS, &format!("{cases}\n{waiting}"), "");
+    folder.write("cli.sh", NOTES);
+    let said = folder
+        .shell("clivet init --force --suite t -- sh cli.sh")
+        .exits(0)
+        .stdout;
+    for line in [
+        "seen to work: add, id\n",
+        "to check: show\n",
+        "full verdict: remove, restore\n",
+    ] {
+        assert!(said.contains(line), "{said}");
+    }
+    let target = folder.read("clivet.toml");
+    for line in [
+        r#"add = ["note", "add", "--label", "{title}"]"#,
+        r#"id = "$.made.ref""#,
+    ] {
+        assert!(target.contains(&format!("\n{line}\n")), "{target}");
+    }
+
+    // The report's lines can be added at the end of the file.
+    let advice = folder.clivet(["run", "--json"]).report().unbound;
+    let lines: String = advice
+        .iter()
+        .map(|unbound| format!("{}\n", unbound.line))
+        .collect();
+    folder.write("clivet.toml", target + &lines);
+    let bound = Target::load(folder.path("clivet.toml")).unwrap().bind;
+    assert!(bound.contains_key("restore"));
+}
+
+#[test]
+fn no_secret_is_written() {
+    const SECRET: &str = "Dummy9Live7Zq4Xw2Pm8";
+    let folder = Folder::new();
+    folder.write(
+        "cli.sh",
+        r#"echo "{\"$API_TOKEN\": 1, \"$2\": 2, \"n\": 3}""#,
+    );
+    let line = format!(
+        "clivet init --new-suite s --env API_TOKEN={SECRET} -- sh cli.sh --password x{SECRET}"
+    );
+    let said = folder.shell(&line).exits(0).stdout;
+    for text in [
+        said,
+        folder.read("clivet.toml"),
+        folder.read("s/schemas/sample.json"),
+    ] {
+        assert!(!text.contains(SECRET), "{text}");
+    }
+    let again = format!("API_TOKEN={SECRET} clivet run -- sh cli.sh --password x{SECRET}");
+    folder.shell(&again).exits(0);
+}
+
+#[test]
+fn a_sample_can_get_its_answers_from_a_script() {
+    let folder = Folder::new();
+    folder.write(
+        "api.toml",
+        "core = false\nroute = [{ path = '/me', body = '{\"name\": \"a\"}' }]",
+    );
+    let said = folder.shell("clivet init --new-suite s --script api.toml -- curl -sf {sim.url}/me");
+    assert!(said.exits(0).stdout.contains("--script=api.toml"));
+    assert!(folder.read("s/schemas/sample.json").contains("\"name\""));
+}
+
+#[test]
+fn a_file_that_the_command_names_is_not_replaced() {
+    let folder = Folder::new();
+    folder.write("clivet.toml", "{}");
+    folder
+        .shell("clivet init --force --new-suite s -- cat clivet.toml")
+        .exits(2);
+    assert_eq!(folder.read("clivet.toml"), "{}");
+}
