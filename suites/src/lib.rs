@@ -33,7 +33,7 @@ pub use model::step::Step;
 pub use model::{assertion, observation, step};
 pub use one_run::OneRun;
 pub use rule::{Nature, Rule};
-pub use schema::Schema;
+pub use schema::{Decimal, Schema};
 pub use source::{At, FILE_LIMIT, Source};
 pub use target::{Known, Target};
 

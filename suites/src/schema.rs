@@ -1,27 +1,33 @@
-//! Compiled JSON Schemas. A `$ref` reaches files of the same folder tree, never the network.
+//! Compiled JSON Schemas. What one asks is checked exactly, or the schema is refused.
+
+mod document;
+mod formats;
+mod keywords;
+mod numbers;
+mod references;
 
 use std::any::Any;
-use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use jsonschema::json::Json;
-use jsonschema::{Retrieve, Uri, ValidationError, Validator};
-use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use jsonschema::{Draft, ValidationError, Validator};
 use serde_json::Value;
 
+use self::document::Document;
+pub(crate) use self::keywords::Problem;
+use self::numbers::Constants;
+pub use self::numbers::Decimal;
+use self::references::References;
 use crate::error::LoadError;
 use crate::folder::Folder;
 
-/// Deep enough that a `$ref` may climb out of the folder with `..`.
-const BASE: &str = "suite:///_/_/_/_/_/_/_/_/";
-
 #[derive(Debug)]
 pub struct Schema {
-    name: String,
-    source: Value,
+    root: Arc<Document>,
     validator: Validator,
-    neighbours: Neighbours,
+    references: References,
+    constants: Constants,
     /// Validators for other representations of JSON, each built when first asked for.
     others: Mutex<Vec<Arc<dyn Any + Send + Sync>>>,
 }
@@ -44,49 +50,50 @@ impl Schema {
     pub(crate) fn named(name: &str, folder: &Folder) -> Result<Self, LoadError> {
         let name = folder.schema_path(name);
         let file = folder.read(&name)?;
-        Self::compile(&name, file.json()?, folder)
+        Self::of(Document::parse(&name, &file)?, folder)
             .map_err(|problem| file.error_near(0, &format!("\"{}\"", problem.key), problem.message))
     }
 
     pub(crate) fn compile(name: &str, source: Value, folder: &Folder) -> Result<Self, Problem> {
-        refuse_misspelt_keywords(&source)?;
-        let neighbours = Neighbours {
-            folder: folder.clone(),
-            retrieved: Arc::default(),
-        };
-        let validator = build(name, &source, &neighbours).map_err(|error| Problem {
-            key: error
-                .instance_path()
-                .as_str()
-                .rsplit('/')
-                .next()
-                .unwrap_or_default()
-                .to_owned(),
-            message: format!(
-                "not a usable JSON Schema: {}",
-                error.to_string().replace(BASE, "")
-            ),
+        Self::of(Document::inline(name, source), folder)
+    }
+
+    fn of(root: Document, folder: &Folder) -> Result<Self, Problem> {
+        let root = Arc::new(root);
+        let references = References::new(folder, &root);
+        let draft = Draft::default().detect(&root.value);
+        keywords::check(&root.value, draft)?;
+        let validator = build(&root, &references).map_err(|error| {
+            let place = error.instance_path().as_str();
+            let key = place.rsplit('/').next().filter(|key| !key.is_empty());
+            let cause = references.in_short(&error.to_string());
+            Problem::new(
+                key.unwrap_or("$ref"),
+                format!("not a usable JSON Schema: {cause}"),
+            )
         })?;
+        let documents = references.documents();
+        keywords::check_referenced(&documents, draft)?;
         Ok(Self {
-            name: name.to_owned(),
-            source,
+            constants: Constants::of(&documents),
+            root,
             validator,
-            neighbours,
+            references,
             others: Mutex::default(),
         })
     }
 
     pub fn name(&self) -> &str {
-        &self.name
+        &self.root.name
     }
 
     /// The files on disk that it was read from, with those that its `$ref`s name.
     pub fn files(&self) -> Vec<PathBuf> {
-        self.neighbours.folder.paths()
+        self.references.folder().paths()
     }
 
     pub fn source(&self) -> &Value {
-        &self.source
+        &self.root.value
     }
 
     pub fn validator(&self) -> &Validator {
@@ -100,118 +107,36 @@ impl Schema {
             .iter()
             .find_map(|other| other.clone().downcast().ok());
         known.unwrap_or_else(|| {
-            let built = build(&self.name, &self.source, &self.neighbours);
+            let built = build(&self.root, &self.references);
             let validator = Arc::new(built.expect("the same schema compiled when it was loaded"));
             others.push(validator.clone());
             validator
         })
     }
+
+    /// Whether it compares or divides any number. If not, it misjudges none.
+    pub fn has_numbers(&self) -> bool {
+        !self.constants.is_empty()
+    }
+
+    /// Whether a validator, which rounds to 64 bits, could misjudge the JSON number with this text.
+    #[inline]
+    pub fn may_misjudge(&self, number: &str) -> bool {
+        self.constants.may_misjudge(number)
+    }
 }
 
 fn build<F: Json>(
-    name: &str,
-    source: &Value,
-    neighbours: &Neighbours,
+    root: &Document,
+    references: &References,
 ) -> Result<Validator<F>, ValidationError<'static>> {
-    let path: Vec<String> = name
-        .split('/')
-        .map(|part| utf8_percent_encode(part, NON_ALPHANUMERIC).to_string())
-        .collect();
-    jsonschema::options_for::<F>()
+    let mut options = jsonschema::options_for::<F>();
+    for (name, check) in formats::BEYOND_A_DRAFT {
+        options = options.with_format(name, check);
+    }
+    options
         .should_validate_formats(true)
-        .with_base_uri(format!("{BASE}{}", path.join("/")))
-        .with_retriever(neighbours.clone())
-        .build(source)
-}
-
-pub(crate) struct Problem {
-    /// The keyword at fault.
-    pub key: String,
-    pub message: String,
-}
-
-#[derive(Clone, Debug)]
-struct Neighbours {
-    folder: Folder,
-    /// By address. A later build must see what the first saw, whatever became of the files.
-    retrieved: Arc<Mutex<HashMap<String, Value>>>,
-}
-
-impl Retrieve for Neighbours {
-    fn retrieve(
-        &self,
-        uri: &Uri<String>,
-    ) -> Result<Value, Box<dyn std::error::Error + Send + Sync>> {
-        let mut retrieved = self
-            .retrieved
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner);
-        if let Some(source) = retrieved.get(uri.as_str()) {
-            return Ok(source.clone());
-        }
-        let path = percent_decode_str(uri.path().as_str()).decode_utf8()?;
-        let name = if uri.scheme().as_str() == "suite" {
-            let below = path.trim_start_matches("/_");
-            let climbed = BASE
-                .matches("/_")
-                .count()
-                .saturating_sub((path.len() - below.len()) / 2);
-            format!("{}{}", "../".repeat(climbed), below.trim_start_matches('/'))
-        } else {
-            // Under an `$id` on the web, a sibling's address is on the web too.
-            self.folder
-                .schema_path(path.rsplit('/').next().unwrap_or_default())
-        };
-        let source = self.folder.read(&name)?.json()?;
-        refuse_misspelt_keywords(&source)
-            .map_err(|problem| format!("{name}: {}", problem.message))?;
-        retrieved.insert(uri.as_str().to_owned(), source.clone());
-        Ok(source)
-    }
-}
-
-const HOLD_SCHEMAS: &str = "additionalItems additionalProperties allOf anyOf contains else if items not oneOf \
-    prefixItems propertyNames then unevaluatedItems unevaluatedProperties";
-const HOLD_NAMED_SCHEMAS: &str = "$defs definitions dependentSchemas patternProperties properties";
-const HOLD_VALUES: &str = "$ref const dependencies dependentRequired enum exclusiveMaximum exclusiveMinimum format \
-    maxContains maxItems maxLength maxProperties maximum minContains minItems minLength minProperties minimum \
-    multipleOf pattern required type uniqueItems";
-
-/// JSON Schema ignores a keyword that it does not know, so a typo would switch a check off.
-fn refuse_misspelt_keywords(schema: &Value) -> Result<(), Problem> {
-    let among = |list: &str, key: &str| list.split(' ').any(|keyword| keyword == key);
-    if let Value::Array(schemas) = schema {
-        return schemas.iter().try_for_each(refuse_misspelt_keywords);
-    }
-    for (key, value) in schema.as_object().into_iter().flatten() {
-        if among(HOLD_SCHEMAS, key) {
-            refuse_misspelt_keywords(value)?;
-        } else if among(HOLD_NAMED_SCHEMAS, key) {
-            value
-                .as_object()
-                .into_iter()
-                .flatten()
-                .try_for_each(|(_, inner)| refuse_misspelt_keywords(inner))?;
-        } else if !among(HOLD_VALUES, key) && !key.starts_with("x-") {
-            let keywords = [HOLD_SCHEMAS, HOLD_NAMED_SCHEMAS, HOLD_VALUES];
-            let near = keywords
-                .iter()
-                .flat_map(|list| list.split(' '))
-                .find(|keyword| {
-                    let slips =
-                        strsim::damerau_levenshtein(&key.to_lowercase(), &keyword.to_lowercase());
-                    keyword.len() > 3 && slips <= 1 + keyword.len() / 10
-                });
-            if let Some(near) = near {
-                let message = format!(
-                    "unknown keyword `{key}`; did you mean `{near}`? (start a keyword of your own with `x-`)"
-                );
-                return Err(Problem {
-                    key: key.clone(),
-                    message,
-                });
-            }
-        }
-    }
-    Ok(())
+        .with_base_uri(references.address_of(&root.name))
+        .with_retriever(references.clone())
+        .build(&root.value)
 }

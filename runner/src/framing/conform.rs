@@ -3,19 +3,23 @@
 use std::sync::Arc;
 
 use clivet_suites::{Rule, Schema};
-use jsonschema::{ValidationError, Validator, error::ValidationErrorKind::BacktrackLimitExceeded};
+use jsonschema::{
+    ValidationError, Validator,
+    error::ValidationErrorKind::{AdditionalItems, BacktrackLimitExceeded, UnevaluatedItems},
+};
 
 use super::{
     Flaw,
     flaws::LONGEST_QUOTE,
+    instance::with_few_errors,
     tape::{Node, Tape},
     window::Window,
 };
 
 const KEPT_MISMATCHES: usize = 5;
 
-/// Listing every mismatch of a longer text could take far more memory than the text does.
-const LONGEST_LISTED: usize = 1 << 20;
+/// Past the first few, a mismatch is kept only if it breaks another keyword, so that a known one hides none.
+const KEPT_KEYWORDS: usize = 25;
 
 /// How the values of one stream have matched one schema.
 pub struct Conformance {
@@ -25,8 +29,8 @@ pub struct Conformance {
     failed_records: u64,
     /// How many mismatches the first value that failed has.
     first_mismatches: usize,
-    /// Whether the regex engine gave up on some value, which is no fault of the value.
-    undecided: bool,
+    /// Why some value could not be judged, which is no fault of the value.
+    limit: Option<String>,
 }
 
 impl Conformance {
@@ -37,45 +41,62 @@ impl Conformance {
             kept: Vec::new(),
             failed_records: 0,
             first_mismatches: 0,
-            undecided: false,
+            limit: None,
         }
     }
 
     /// Checks the text that fills the window. `record` is its number in a stream of lines.
     pub fn check(&mut self, root: Node, window: &Window, record: Option<u64>) {
-        let validator = &self.validator;
-        let room = KEPT_MISMATCHES - self.kept.len();
-        let mut errors: Vec<_> = if window.bytes.len() > LONGEST_LISTED {
-            let Err(first) = validator.validate(root) else {
-                return;
+        let schema = &self.schema;
+        if schema.has_numbers()
+            && let Some(number) = root.numbers().find(|number| schema.may_misjudge(number))
+        {
+            let number = if number.len() > LONGEST_QUOTE {
+                "a number"
+            } else {
+                number
             };
-            vec![first]
-        } else if validator.is_valid(root) {
+            let name = schema.name();
+            self.limit.get_or_insert_with(|| {
+                format!(
+                    "{number} cannot be held to {name} exactly, as that takes more than 64 bits"
+                )
+            });
             return;
-        } else if room > 0 {
-            validator.iter_errors(root).collect()
-        } else {
-            Vec::new()
-        };
-        errors.retain(|error| !matches!(error.kind(), BacktrackLimitExceeded { .. }));
-        if errors.is_empty() && room > 0 {
-            self.undecided = true;
+        }
+        if self.validator.is_valid(root) {
+            return;
+        }
+        let errors = errors(&self.validator, root);
+        if errors.is_empty() {
+            let name = schema.name();
+            self.limit.get_or_insert_with(|| {
+                format!("a pattern in {name} needs more backtracking than the regex engine allows")
+            });
             return;
         }
         self.failed_records += 1;
         if self.failed_records == 1 {
             self.first_mismatches = errors.len();
         }
-        let flaws = errors.iter().take(room);
-        let flaws = flaws.map(|error| mismatch(error, self.schema.name(), root, window, record));
-        self.kept.extend(flaws);
+        for error in &errors {
+            let keyword = error.evaluation_path().as_str();
+            let is_new = || {
+                self.kept
+                    .iter()
+                    .all(|flaw| flaw.symptom.as_deref() != Some(keyword))
+            };
+            if self.kept.len() < KEPT_MISMATCHES || (self.kept.len() < KEPT_KEYWORDS && is_new()) {
+                self.kept.push(Flaw {
+                    symptom: Some(keyword.to_owned()),
+                    ..mismatch(error, schema.name(), root, window, record)
+                });
+            }
+        }
     }
 
     pub fn limit(&self) -> Option<String> {
-        let name = self.schema.name();
-        let limit =
-            || format!("a pattern in {name} needs more backtracking than the regex engine allows");
-        self.undecided.then(limit)
+        self.limit.clone()
     }
 
     pub fn into_flaws(mut self) -> Vec<Flaw> {
@@ -89,6 +110,16 @@ impl Conformance {
         }
         self.kept
     }
+}
+
+/// Every mismatch, or the first of very many. The regex engine giving up is none.
+fn errors<'a>(validator: &'a Validator<Tape>, root: Node<'a>) -> Vec<ValidationError<'a>> {
+    let (mut errors, whole) = with_few_errors(|| validator.iter_errors(root).collect::<Vec<_>>());
+    if !whole {
+        errors = Vec::from_iter(with_few_errors(|| validator.validate(root)).0.err());
+    }
+    errors.retain(|error| !matches!(error.kind(), BacktrackLimitExceeded { .. }));
+    errors
 }
 
 fn mismatch(
@@ -106,8 +137,11 @@ fn mismatch(
         (Some(record), "") => format!("record {record}"),
         (Some(record), _) => format!("{pointer} of record {record}"),
     };
-    let reason = match span.len() {
-        ..=LONGEST_QUOTE => error.to_string(),
+    let reason = match (error.kind(), span.len()) {
+        (AdditionalItems { .. } | UnevaluatedItems { .. }, _) => {
+            "the array has items that are not allowed".to_owned()
+        }
+        (_, ..=LONGEST_QUOTE) => error.to_string(),
         _ => error.masked_with("the value").to_string(),
     };
     let message = format!("{place} does not match {schema}: {reason}");

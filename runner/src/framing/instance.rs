@@ -1,18 +1,98 @@
 //! Lets jsonschema validate a tape in place. Building a `Value` would cost more than all the rest.
 
-use std::{borrow::Cow, sync::OnceLock};
+use std::{borrow::Cow, cell::Cell, sync::OnceLock};
 
+use clivet_suites::Decimal;
 use jsonschema::{
     JsonType,
-    json::{self, NodeIdentity, cmp},
+    json::{self, JsonNumber, NodeIdentity},
 };
 use jsonschema_value::LazyInstance;
 use serde_json::{Number, Value};
 
 use super::{
+    equality,
+    flaws::LONGEST_QUOTE,
     scan::Kind,
     tape::{Items, Members, Node, Tape, value},
 };
+
+thread_local! {
+    /// How many more errors the validator may make on this thread.
+    static ERRORS_LEFT: Cell<usize> = const { Cell::new(usize::MAX) };
+}
+
+/// Runs a validation in bounded memory, and tells whether it stayed within the bound.
+///
+/// jsonschema has no limit of its own, and even its first error holds every error of each branch of an
+/// `anyOf`. So once it has made too many, arrays and objects show it nothing more. The first error is
+/// settled by then; the later ones cannot be trusted.
+pub fn with_few_errors<T>(validate: impl FnOnce() -> T) -> (T, bool) {
+    const MOST_ERRORS: usize = 2_000;
+    ERRORS_LEFT.set(MOST_ERRORS);
+    let outcome = validate();
+    (outcome, ERRORS_LEFT.replace(usize::MAX) > 0)
+}
+
+fn count_error() {
+    ERRORS_LEFT.set(ERRORS_LEFT.get().saturating_sub(1));
+}
+
+/// An iterator that ends when [`with_few_errors`] has seen enough.
+pub struct Bounded<I>(I);
+
+impl<I: Iterator> Iterator for Bounded<I> {
+    type Item = I::Item;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<I::Item> {
+        if ERRORS_LEFT.get() == 0 {
+            None
+        } else {
+            self.0.next()
+        }
+    }
+}
+
+/// A number, read no further than a keyword needs.
+pub struct Digits<'a>(Node<'a>);
+
+impl JsonNumber for Digits<'_> {
+    fn as_u64(&self) -> Option<u64> {
+        self.0.source().parse().ok()
+    }
+
+    fn as_i64(&self) -> Option<i64> {
+        self.0.source().parse().ok()
+    }
+
+    fn as_f64(&self) -> Option<f64> {
+        let float: f64 = self.0.source().parse().ok()?;
+        Some(float.clamp(f64::MIN, f64::MAX))
+    }
+
+    fn as_str(&self) -> Cow<'_, str> {
+        self.0.source().into()
+    }
+
+    fn to_number(&self) -> Cow<'_, Number> {
+        Cow::Owned(self.0.number())
+    }
+
+    #[inline]
+    fn is_integer(&self) -> bool {
+        self.is_written_as_integer() || Decimal::of(self.0.source()).is_integer()
+    }
+
+    #[inline]
+    fn is_written_as_integer(&self) -> bool {
+        !self
+            .0
+            .source()
+            .bytes()
+            .any(|byte| matches!(byte, b'.' | b'e' | b'E'))
+    }
+}
 
 impl json::Json for Tape {
     type Node<'a> = Node<'a>;
@@ -41,7 +121,7 @@ impl json::Json for Tape {
 impl<'a> json::Node<'a, Tape> for Node<'a> {
     type Object = Self;
     type Array = Self;
-    type Number = Number;
+    type Number = Digits<'a>;
 
     fn as_object(&self) -> Option<Self> {
         (self.kind() == Kind::Object).then_some(*self)
@@ -56,8 +136,8 @@ impl<'a> json::Node<'a, Tape> for Node<'a> {
         self.is_string().then(|| self.string())
     }
 
-    fn as_number(&self) -> Option<Number> {
-        self.is_number().then(|| self.number())
+    fn as_number(&self) -> Option<Digits<'a>> {
+        self.is_number().then_some(Digits(*self))
     }
 
     fn as_boolean(&self) -> Option<bool> {
@@ -85,19 +165,21 @@ impl<'a> json::Node<'a, Tape> for Node<'a> {
     }
 
     fn equals_value(&self, expected: &Value) -> bool {
-        match expected {
-            Value::String(expected) => self.as_string().is_some_and(|seen| seen == *expected),
-            _ => {
-                self.json_type() == JsonType::from(expected) && cmp::equal(&self.value(), expected)
-            }
-        }
+        equality::equals(*self, expected)
     }
 
     fn to_value(&self) -> Cow<'a, Value> {
+        // `unevaluatedItems` lists each item that it refuses.
+        count_error();
         Cow::Owned(self.value())
     }
 
     fn lazy_value(&self) -> LazyInstance<'a> {
+        count_error();
+        // `anyOf` builds the value of each of its errors, and no message quotes a long one.
+        if self.span().len() > LONGEST_QUOTE {
+            return LazyInstance::Ready(Cow::Owned(Value::Null));
+        }
         LazyInstance::Deferred {
             bytes: self.source().as_bytes(),
             tag: 0,
@@ -114,30 +196,34 @@ impl<'a> json::Node<'a, Tape> for Node<'a> {
 impl<'a> json::Object<'a, Tape> for Node<'a> {
     type Node = Self;
     type MemberName = Cow<'a, str>;
-    type MembersIter = Members<'a>;
+    type MembersIter = Bounded<Members<'a>>;
 
     fn len(&self) -> usize {
         self.items().count() / 2
     }
 
     fn get(&self, key: &String) -> Option<Self> {
-        self.member(key)
+        self.member(key).filter(|_| ERRORS_LEFT.get() > 0)
     }
 
-    fn members(&self) -> Members<'a> {
-        Node::members(*self)
+    fn members(&self) -> Self::MembersIter {
+        Bounded(Node::members(*self))
     }
 }
 
 impl<'a> json::Array<'a, Tape> for Node<'a> {
     type Node = Self;
-    type ElementsIter = Items<'a>;
+    type ElementsIter = Bounded<Items<'a>>;
 
     fn len(&self) -> usize {
         self.items().count()
     }
 
-    fn elements(&self) -> Items<'a> {
-        self.items()
+    fn elements(&self) -> Self::ElementsIter {
+        Bounded(self.items())
+    }
+
+    fn is_unique(&self) -> bool {
+        equality::has_unique_items(*self)
     }
 }

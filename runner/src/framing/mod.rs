@@ -4,6 +4,7 @@ mod conform;
 mod diagnose;
 mod document;
 mod embedded;
+mod equality;
 mod flaws;
 mod instance;
 mod keys;
@@ -58,6 +59,8 @@ pub struct Flaw {
     pub rule: Rule,
     /// Quotes the program's values whole or not at all, so that a secret can still be redacted.
     pub message: String,
+    /// What tells it from other flaws of its rule in every run: the place of a schema's keyword.
+    pub symptom: Option<String>,
     /// Of the first marked byte, from 0.
     pub offset: u64,
     /// From 1.

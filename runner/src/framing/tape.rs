@@ -124,6 +124,27 @@ impl<'a> Node<'a> {
         })
     }
 
+    /// Each number in it, at any depth, as it was written.
+    pub fn numbers(self) -> impl Iterator<Item = &'a str> {
+        let numbers = self
+            .tokens
+            .iter()
+            .filter(|token| token.kind == Kind::Number);
+        numbers.map(move |token| &self.text[token.start as usize..token.end as usize])
+    }
+
+    /// Where something that it holds lies in it, in less room than the node takes.
+    pub fn offset_of(self, inner: Self) -> u32 {
+        let bytes = inner.tokens.as_ptr().addr() - self.tokens.as_ptr().addr();
+        (bytes / size_of::<Token>()) as u32
+    }
+
+    pub fn at_offset(self, offset: u32) -> Self {
+        let tokens = &self.tokens[offset as usize..];
+        let tokens = &tokens[..tokens[0].size as usize];
+        Self { tokens, ..self }
+    }
+
     pub fn items(self) -> Items<'a> {
         Items {
             text: self.text,
@@ -164,8 +185,7 @@ impl<'a> Node<'a> {
     pub fn value(self) -> Value {
         let mut built = Vec::new();
         for (index, token) in self.tokens.iter().enumerate().rev() {
-            let tokens = &self.tokens[index..][..token.size as usize];
-            let node = Node { tokens, ..self };
+            let node = self.at_offset(index as u32);
             let mut held = built.drain(built.len() - node.items().count()..).rev();
             let value = match token.kind {
                 Kind::Null => Value::Null,

@@ -62,6 +62,7 @@ impl<'a> Window<'a> {
         Flaw {
             rule,
             message,
+            symptom: None,
             offset: start as u64,
             line: self.line_number(at),
             context: self.get(line.clone()).to_vec(),
