@@ -98,10 +98,28 @@ impl Sighting {
 }
 
 impl KnownReport {
+    /// All that decides what it covers: its case, clause, rule and symptom.
+    pub fn key(&self) -> [Option<&str>; 4] {
+        let Self {
+            case,
+            clause,
+            rule,
+            symptom,
+            ..
+        } = self;
+        [
+            Some(case),
+            clause.as_deref(),
+            rule.as_deref(),
+            symptom.as_deref(),
+        ]
+    }
+
     /// Whether it covers a finding, supposing that it matches the finding's case.
     pub fn covers(&self, finding: &Finding) -> bool {
         self.clause.iter().all(|clause| *clause == finding.clause)
             && self.rule.iter().all(|rule| *rule == finding.rule)
+            && (self.symptom.is_none() || self.symptom == finding.symptom)
     }
 }
 

@@ -1,10 +1,10 @@
 //! Puts the shards of one run back together.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::Path;
 
 use crate::words::some_of;
-use crate::{ProgramInfo, Report, Shard, Unbound, visible};
+use crate::{KnownReport, ProgramInfo, Report, Shard, Unbound, visible};
 
 /// Why reports do not make up one run. Each names the reports as the caller did.
 #[derive(Debug, thiserror::Error)]
@@ -17,7 +17,7 @@ pub enum MergeError {
     Mismatch {
         first: String,
         second: String,
-        what: &'static str,
+        what: String,
     },
     #[error("{first} and {second} are both shard {}/{}", shard.index, shard.count)]
     DoubledShard {
@@ -42,6 +42,7 @@ pub fn merge(mut reports: Vec<(String, Report)>) -> Result<Report, MergeError> {
     for shard in reports {
         whole.absorb(shard);
     }
+    whole.scope.settings.clear();
     whole.cases.sort_by_key(|case| case.position);
     let mut ids = HashSet::with_capacity(whole.cases.len());
     if let Some(case) = whole.cases.iter().find(|case| !ids.insert(&case.id)) {
@@ -94,14 +95,10 @@ fn check_shards(reports: &[(String, Report)]) -> Result<(), MergeError> {
     )))
 }
 
-fn difference(a: &Report, b: &Report) -> Option<&'static str> {
+fn difference(a: &Report, b: &Report) -> Option<String> {
     let count = |report: &Report| report.scope.shard.map(|shard| shard.count);
-    let known = |report: &Report| {
-        let entries = report.known.iter();
-        entries
-            .map(|k| (k.case.clone(), k.clause.clone(), k.rule.clone()))
-            .collect::<Vec<_>>()
-    };
+    let same_known =
+        (a.known.iter().map(KnownReport::key)).eq(b.known.iter().map(KnownReport::key));
     let checks = [
         (a.suite == b.suite, "their suite"),
         (same_program(&a.program, &b.program), "their program"),
@@ -111,12 +108,18 @@ fn difference(a: &Report, b: &Report) -> Option<&'static str> {
             a.scope.filtered == b.scope.filtered,
             "the cases that they select",
         ),
-        (known(a) == known(b), "their [[known]] entries"),
+        (same_known, "their [[known]] entries"),
     ];
-    checks
-        .into_iter()
-        .find(|(same, _)| !same)
-        .map(|(_, what)| what)
+    if let Some((_, what)) = checks.into_iter().find(|(same, _)| !same) {
+        return Some(what.to_owned());
+    }
+    let (a, b) = (&a.scope.settings, &b.scope.settings);
+    let names = a
+        .keys()
+        .chain(b.keys())
+        .filter(|name| a.get(*name) != b.get(*name));
+    let names: BTreeSet<_> = names.map(|name| format!("`{}`", visible(name))).collect();
+    (!names.is_empty()).then(|| Vec::from_iter(names).join(", "))
 }
 
 /// Machines keep one program in different folders, so digests stand in for absolute paths.

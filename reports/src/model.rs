@@ -77,6 +77,9 @@ pub struct Scope {
     pub filtered: bool,
     /// A signal ended the run early.
     pub interrupted: bool,
+    /// Of a shard: a digest of each setting that can change a verdict, such as `env` or `bind`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub settings: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -291,6 +294,8 @@ pub struct KnownReport {
     pub clause: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub symptom: Option<String>,
     pub reason: String,
     /// How many cases of the whole suite the glob matches, selected or not.
     pub cases_matched: usize,

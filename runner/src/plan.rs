@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use clivet_suites::{Case, Proof, Suite, Target};
 use serde_json::Value;
@@ -47,6 +47,7 @@ pub struct Plan {
     target_bindings: BTreeSet<String>,
     /// For each binding, how many of its guesses have failed their proof.
     guesses_tried: Mutex<BTreeMap<String, usize>>,
+    digest: OnceLock<Option<String>>,
     /// Positions in the suite.
     pub selected: Vec<usize>,
     pub(crate) filtered: bool,
@@ -116,6 +117,7 @@ impl Plan {
             guesses_tried: Mutex::default(),
             filtered: selected.len() < suite.cases.len(),
             selected: select::shard(selected, options.shard),
+            digest: OnceLock::new(),
             suite,
             target,
             options,
@@ -235,6 +237,12 @@ impl Plan {
             .chain(after.iter().flatten().map(String::as_str));
         let words: Vec<String> = words.map(|word| secrets.hide(word)).collect();
         clivet_reports::shell_line(&words)
+    }
+
+    /// Of the program's files, as they were when it was first asked for.
+    pub(crate) fn digest(&self) -> Option<String> {
+        let digest = || program::digest_of_all(&self.artifacts()).ok();
+        self.digest.get_or_init(digest).clone()
     }
 
     /// The files that make up the program: the target's `artifacts`, or else those that its command names.

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use serde::de::{DeserializeOwned, IntoDeserializer};
 use toml::Spanned;
 use toml::de::{DeArray, DeTable, DeValue};
 
@@ -20,7 +21,11 @@ struct Axis<'a, 'i> {
 }
 
 /// One variant of each axis.
-struct Choice<'a, 'i>(Vec<(&'a Axis<'a, 'i>, usize)>);
+struct Choice<'a, 'i> {
+    variants: Vec<(&'a Axis<'a, 'i>, usize)>,
+    /// The offsets of the placeholders that stand where only text will do.
+    as_text: &'a HashSet<usize>,
+}
 
 enum Lookup<'a, 'i> {
     Found(&'a Node<'i>),
@@ -29,8 +34,45 @@ enum Lookup<'a, 'i> {
     NotOfMatrix,
 }
 
-/// Replaces each case of a case file that has a matrix by its copies.
-pub fn expand(file: &mut Node<'_>, source: &Source) -> Result<(), LoadError> {
+/// Reads a case file, with each case that has a matrix replaced by its copies.
+pub fn parse<T: DeserializeOwned>(source: &Source) -> Result<T, LoadError> {
+    Ok(fit(source)?.0)
+}
+
+/// The cases that `T` would hold, as plain `Data`.
+pub fn parse_as_data<T: DeserializeOwned, Data: DeserializeOwned>(
+    source: &Source,
+) -> Result<Data, LoadError> {
+    let (_, as_text) = fit::<T>(source)?;
+    let mut file = source.tree()?;
+    expand(&mut file, source, &as_text)?;
+    Data::deserialize(file.into_deserializer()).map_err(|error| source.explain(&error))
+}
+
+/// A number keeps its type in `exit = "{n}"`, and is text in `run = ["{n}"]`. Only `T` knows which a key
+/// takes, so a placeholder whose value `T` refuses is tried again as text. Also returns where those are.
+fn fit<T: DeserializeOwned>(source: &Source) -> Result<(T, HashSet<usize>), LoadError> {
+    let mut as_text = HashSet::new();
+    let mut last_refusal: Option<toml::de::Error> = None;
+    loop {
+        let mut file = source.tree()?;
+        expand(&mut file, source, &as_text)?;
+        let error = match T::deserialize(file.into_deserializer()) {
+            Ok(cases) => return Ok((cases, as_text)),
+            Err(error) => error,
+        };
+        let span = error.span().unwrap_or_default();
+        let text = source.text.get(span.clone()).unwrap_or_default();
+        let is_placeholder = placeholder::whole(text.trim_matches(['"', '\''])).is_some();
+        if !is_placeholder || !as_text.insert(span.start) {
+            let first = last_refusal.filter(|last| last.span() == error.span());
+            return Err(source.explain(&first.unwrap_or(error)));
+        }
+        last_refusal = Some(error);
+    }
+}
+
+fn expand(file: &mut Node<'_>, source: &Source, as_text: &HashSet<usize>) -> Result<(), LoadError> {
     let DeValue::Table(file) = file.get_mut() else {
         return Ok(());
     };
@@ -44,7 +86,7 @@ pub fn expand(file: &mut Node<'_>, source: &Source) -> Result<(), LoadError> {
         };
         match matrix {
             None => cases.push(case),
-            Some(matrix) => copies(&case, &matrix, source)?
+            Some(matrix) => copies(&case, &matrix, source, as_text)?
                 .into_iter()
                 .for_each(|copy| cases.push(copy)),
         }
@@ -56,6 +98,7 @@ fn copies<'i>(
     case: &Node<'i>,
     matrix: &Node<'i>,
     source: &Source,
+    as_text: &HashSet<usize>,
 ) -> Result<Vec<Node<'i>>, LoadError> {
     let refuse = |node: &Node, message: &str| source.error_at(node.span().start, message);
     let table = matrix
@@ -87,14 +130,14 @@ fn copies<'i>(
     }
     let copy = |number: usize| {
         let mut stride = total;
-        let choice = Choice(
-            axes.iter()
-                .map(|axis| {
-                    stride /= axis.variants.len();
-                    (axis, number / stride % axis.variants.len())
-                })
-                .collect(),
-        );
+        let variants = axes.iter().map(|axis| {
+            stride /= axis.variants.len();
+            (axis, number / stride % axis.variants.len())
+        });
+        let choice = Choice {
+            variants: variants.collect(),
+            as_text,
+        };
         let mut copy = case.clone();
         choice.label(&mut copy);
         choice.substitute(&copy)
@@ -154,7 +197,7 @@ impl<'a, 'i> Choice<'a, 'i> {
         let Some(DeValue::String(id)) = case.get_mut("id").map(Spanned::get_mut) else {
             return;
         };
-        for &(axis, chosen) in &self.0 {
+        for &(axis, chosen) in &self.variants {
             let (label, named) = (&axis.variants[chosen].0, format!("{{{}}}", axis.name));
             *id = if id.contains(&named) {
                 id.replace(&named, label)
@@ -168,7 +211,11 @@ impl<'a, 'i> Choice<'a, 'i> {
     fn lookup(&self, name: &str) -> Lookup<'a, 'i> {
         let mut keys = name.split('.');
         let first = keys.next();
-        let Some(&(axis, chosen)) = self.0.iter().find(|(axis, _)| Some(axis.name) == first) else {
+        let Some(&(axis, chosen)) = self
+            .variants
+            .iter()
+            .find(|(axis, _)| Some(axis.name) == first)
+        else {
             return Lookup::NotOfMatrix;
         };
         let within = |variant: &'a Node<'i>| {
@@ -196,10 +243,26 @@ impl<'a, 'i> Choice<'a, 'i> {
         })
     }
 
+    /// A variant in the place of a placeholder. Its numbers take that place's span, so that a refusal names it.
+    fn placed(&self, variant: &Node<'i>, place: &Node<'i>) -> Node<'i> {
+        let value = match variant.get_ref() {
+            DeValue::String(_) | DeValue::Table(_) => return variant.clone(),
+            DeValue::Array(items) => {
+                let items = items.iter().map(|item| self.placed(item, place));
+                return Spanned::new(variant.span(), DeValue::Array(items.collect()));
+            }
+            other if self.as_text.contains(&place.span().start) => {
+                DeValue::String(text_of(other).into())
+            }
+            other => other.clone(),
+        };
+        Spanned::new(place.span(), value)
+    }
+
     fn substitute(&self, node: &Node<'i>) -> Option<Node<'i>> {
         let value = match node.get_ref() {
             DeValue::String(text) => match placeholder::whole(text).map(|name| self.lookup(name)) {
-                Some(Lookup::Found(found)) => return Some(found.clone()),
+                Some(Lookup::Found(found)) => return Some(self.placed(found, node)),
                 Some(Lookup::Omitted) => return None,
                 _ => DeValue::String(self.in_text(text).into()),
             },

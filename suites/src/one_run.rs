@@ -66,6 +66,7 @@ impl OneRun {
             .get_mut(&self.mode)
             .ok_or_else(|| unknown("mode", &self.mode, names))?;
         if let Some(schema) = self.schema {
+            suite.files.extend(schema.files());
             let framed = mode
                 .always
                 .iter()

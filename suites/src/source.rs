@@ -118,7 +118,7 @@ impl Source {
     }
 
     pub fn parse<T: DeserializeOwned>(&self) -> Result<T, LoadError> {
-        self.convert(self.tree()?)
+        T::deserialize(self.tree()?.into_deserializer()).map_err(|error| self.explain(&error))
     }
 
     pub(crate) fn tree(&self) -> Result<Spanned<DeValue<'_>>, LoadError> {
@@ -129,14 +129,7 @@ impl Source {
         Ok(tree)
     }
 
-    pub(crate) fn convert<T: DeserializeOwned>(
-        &self,
-        tree: Spanned<DeValue<'_>>,
-    ) -> Result<T, LoadError> {
-        T::deserialize(tree.into_deserializer()).map_err(|error| self.explain(&error))
-    }
-
-    fn explain(&self, error: &toml::de::Error) -> LoadError {
+    pub(crate) fn explain(&self, error: &toml::de::Error) -> LoadError {
         let message = error.message();
         let mut quoted = message.split('`').skip(1).step_by(2);
         let kinds = [("unknown field", "key"), ("unknown variant", "value")];

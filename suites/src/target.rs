@@ -56,6 +56,8 @@ pub struct Known {
     pub case: String,
     pub clause: Option<String>,
     pub rule: Option<String>,
+    /// What was seen, such as `exit 4`. `--write-known` fills it in.
+    pub symptom: Option<String>,
     pub reason: String,
 }
 
@@ -71,6 +73,13 @@ impl Target {
     pub fn parse(source: Source) -> Result<Self, LoadError> {
         refuse_other_formats(&source)?;
         let target: Self = source.parse()?;
+        let mut variables = (target.pass_env.iter())
+            .chain(&target.secret_env)
+            .chain(target.env.keys());
+        if let Some(name) = variables.find(|name| name.is_empty() || name.contains('=')) {
+            let message = format!("`{name}` is not the name of a variable; give a value in `env`");
+            return Err(source.error_near(0, name, message));
+        }
         Ok(Self {
             source: Arc::new(source),
             ..target

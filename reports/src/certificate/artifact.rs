@@ -9,13 +9,18 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
-use super::Error;
+use super::error::Error;
+
+const FILE: &str = "sha256";
+const FOLDER: &str = "dirHash";
+/// in-toto's `dirHash` leaves links out, and its tools disagree on names that need escaping.
+const FOLDER_WITH_LINKS: &str = "clivetDirHash";
 
 /// What a certificate is about: an in-toto resource descriptor.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Artifact {
     pub name: String,
-    /// `sha256` for a file or `dirHash` for a folder, in hex.
+    /// In hex: `sha256` for a file, `dirHash` for a folder, or `clivetDirHash` for one with links in it.
     pub digest: BTreeMap<String, String>,
 }
 
@@ -23,8 +28,8 @@ impl Artifact {
     /// Digests a file, or every file under a folder with its relative name.
     pub fn of(path: &Path) -> Result<Self, Error> {
         let (algorithm, digest) = match path.is_dir() {
-            true => ("dirHash", folder_digest(path)?),
-            false => ("sha256", file_digest(path).map_err(unreadable(path))?),
+            true => folder_digest(path)?,
+            false => (FILE, file_digest(path).map_err(unreadable(path))?),
         };
         let name = path
             .file_name()
@@ -42,7 +47,9 @@ impl Artifact {
 
     /// Content decides, as a download is often renamed.
     pub fn is_same(&self, other: &Self) -> bool {
-        self.digest == other.digest
+        // Early certificates say `dirHash` for a folder with links too.
+        self.digest.contains_key(FILE) == other.digest.contains_key(FILE)
+            && self.digest.values().eq(other.digest.values())
     }
 }
 
@@ -67,12 +74,13 @@ fn file_digest(path: &Path) -> io::Result<String> {
     }
 }
 
-/// The digest of what `sha256sum` prints for the files, in the byte order of their names.
+/// The digest of what `sha256sum` prints for the files, in the byte order of their names, and its name.
 ///
 /// A link to a file counts as that file. Any other link counts by where it points, as package
 /// managers leave loops of them.
-fn folder_digest(folder: &Path) -> Result<String, Error> {
+fn folder_digest(folder: &Path) -> Result<(&'static str, String), Error> {
     let mut lines = BTreeMap::new();
+    let mut algorithm = FOLDER;
     for entry in WalkDir::new(folder).min_depth(1) {
         let entry = entry.map_err(|cause| unreadable(folder)(cause.into()))?;
         let path = entry.path();
@@ -88,7 +96,11 @@ fn folder_digest(folder: &Path) -> Result<String, Error> {
             continue;
         };
         let name = path.strip_prefix(folder).unwrap_or(path);
-        lines.insert(name.as_os_str().as_encoded_bytes().to_vec(), digest);
+        let name = name.as_os_str().as_encoded_bytes();
+        if entry.path_is_symlink() || name.iter().any(|byte| b"\n\r\\".contains(byte)) {
+            algorithm = FOLDER_WITH_LINKS;
+        }
+        lines.insert(name.to_vec(), digest);
     }
     if lines.is_empty() {
         return Err(Error::EmptyArtifact(folder.to_owned()));
@@ -101,5 +113,5 @@ fn folder_digest(folder: &Path) -> Result<String, Error> {
             .for_each(|byte| *byte = 0);
         hasher.update([digest.as_bytes(), b"  ", &name, b"\n"].concat());
     }
-    Ok(hex::encode(hasher.finalize()))
+    Ok((algorithm, hex::encode(hasher.finalize())))
 }

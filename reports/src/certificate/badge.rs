@@ -5,7 +5,9 @@ use std::path::Path;
 use askama::Template;
 use unicode_width::UnicodeWidthStr;
 
-use super::{Certificate, Error, save};
+use super::error::Error;
+use super::files::save;
+use super::statement::Certificate;
 use crate::{Verdict, visible};
 
 #[derive(Template)]

@@ -6,7 +6,8 @@ use std::path::{Path, PathBuf};
 
 use minisign::{KeyAlgorithm, KeyPair, PublicKeyBox, SecretKeyBox, SignatureBox};
 
-use super::{Certificate, Error, Rejection, Signed, read, with_suffix};
+use super::error::{Error, Rejection};
+use super::files::{read, with_suffix};
 use crate::file::draft;
 
 /// Writes `prefix.key` and `prefix.pub`, unless either exists, and returns their paths.
@@ -67,22 +68,17 @@ impl SigningKey {
         .map(Self)
     }
 
-    pub fn sign(&self, certificate: &Certificate) -> Result<Signed, Error> {
-        let statement = certificate.to_json().into_bytes();
-        let trusted = format!("clivet self-attestation: {}", certificate.claim().verdict);
+    pub(super) fn sign(&self, statement: &[u8], trusted_comment: &str) -> Result<Vec<u8>, Error> {
         // With the public half, the crate verifies what it signed, which catches a damaged key.
         let public = minisign::PublicKey::from_secret_key(&self.0)?;
         let signature = minisign::sign(
             Some(&public),
             &self.0,
-            statement.as_slice(),
-            Some(&trusted),
+            statement,
+            Some(trusted_comment),
             None,
         )?;
-        Ok(Signed {
-            statement,
-            signature: signature.to_bytes(),
-        })
+        Ok(signature.to_bytes())
     }
 }
 

@@ -1,12 +1,14 @@
 //! What a certificate says, and which runs earn one.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::{Artifact, Rejection};
+use super::artifact::Artifact;
+use super::error::Rejection;
 use crate::summary::{case_list, clause_list};
 use crate::{
-    CaseReport, CaseStatus, ClauseStatus, FORMAT, Level, Report, SuiteInfo, Verdict, visible,
+    CaseReport, CaseStatus, ClauseStatus, FORMAT, Level, Report, StepEvidence, SuiteInfo, Verdict,
+    visible,
 };
 
 const STATEMENT: &str = "https://in-toto.io/Statement/v1";
@@ -28,12 +30,20 @@ pub struct Certificate {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct TestResult {
-    result: String,
+    result: Outcome,
     configuration: Vec<Artifact>,
     passed_tests: Vec<String>,
     warned_tests: Vec<String>,
     failed_tests: Vec<String>,
     clivet: Claim,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+enum Outcome {
+    Passed,
+    Warned,
+    Failed,
 }
 
 /// What the predicate has no field for.
@@ -49,9 +59,31 @@ pub struct Claim {
     pub started: String,
     pub strict: bool,
     pub suite: SuiteInfo,
-    /// How the program was started and bound, with its secrets redacted.
-    pub target: Value,
+    pub target: TargetClaim,
     clauses: Vec<Clause>,
+}
+
+/// As much of the target as may be published.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct TargetClaim {
+    /// With no secret and no absolute path.
+    pub command: Vec<String>,
+    /// Equal for runs that were started and bound alike.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub digest: Option<String>,
+    /// Early certificates hold the whole target in place of its digest.
+    #[serde(flatten)]
+    rest: Map<String, Value>,
+}
+
+impl TargetClaim {
+    pub fn new(command: Vec<String>, digest: String) -> Self {
+        Self {
+            command,
+            digest: Some(digest),
+            rest: Map::new(),
+        }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -64,6 +96,10 @@ struct Clause {
 /// Why a run earns no certificate.
 #[derive(Debug, thiserror::Error)]
 pub enum Refusal {
+    #[error(
+        "the program never worked: each run failed and printed nothing on stdout. The first ended with {ending}, and its stderr was {stderr}"
+    )]
+    NeverWorked { ending: String, stderr: String },
     #[error("the run failed")]
     Failed,
     #[error("only a part of the suite was selected")]
@@ -81,7 +117,7 @@ impl Certificate {
     pub fn new(
         report: &Report,
         artifacts: Vec<Artifact>,
-        target: Value,
+        target: TargetClaim,
         allow_partial: bool,
     ) -> Result<Self, Refusal> {
         deserves(report, allow_partial)?;
@@ -118,7 +154,11 @@ impl Certificate {
         // A policy engine reads only `result`, so a partial run must not look like a full pass there.
         let clean = report.verdict == Verdict::Pass && warned_tests.is_empty();
         let predicate = TestResult {
-            result: if clean { "PASSED" } else { "WARNED" }.to_owned(),
+            result: if clean {
+                Outcome::Passed
+            } else {
+                Outcome::Warned
+            },
             configuration: vec![Artifact::new(
                 &report.suite.name,
                 "sha256",
@@ -174,7 +214,32 @@ impl Certificate {
     }
 }
 
+/// A contract lets a program fail, so one that dies on start-up can keep every clause.
+fn refuse_if_never_worked(report: &Report) -> Result<(), Refusal> {
+    let is_the_program = |run: &&StepEvidence| {
+        let mut words = report.program.command.iter().zip(&run.argv).take(2);
+        words.all(|(word, ran)| word == ran || word.contains('{'))
+    };
+    let mut runs = report
+        .cases
+        .iter()
+        .flat_map(|case| &case.steps)
+        .filter(is_the_program);
+    let is_dead = |run: &StepEvidence| run.ending != "exit 0" && run.stdout.bytes == 0;
+    match runs.next() {
+        Some(first) if is_dead(first) && runs.all(is_dead) => Err(Refusal::NeverWorked {
+            ending: first.ending.clone(),
+            stderr: match first.stderr.head.trim_end() {
+                "" => "empty".to_owned(),
+                text => format!("this:\n{text}"),
+            },
+        }),
+        _ => Ok(()),
+    }
+}
+
 fn deserves(report: &Report, allow_partial: bool) -> Result<(), Refusal> {
+    refuse_if_never_worked(report)?;
     if report.verdict == Verdict::Fail {
         return Err(Refusal::Failed);
     }

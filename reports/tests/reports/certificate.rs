@@ -3,12 +3,12 @@ use std::os::unix::fs::symlink;
 
 use clivet_reports::certificate::*;
 use clivet_reports::{CaseReport, CaseStatus, Report};
-use serde_json::Value;
 
 use crate::sample::*;
 
 fn certified(report: &Report, allow_partial: bool) -> Result<Certificate, String> {
-    Certificate::new(report, Vec::new(), Value::Null, allow_partial).map_err(|e| e.to_string())
+    Certificate::new(report, Vec::new(), TargetClaim::default(), allow_partial)
+        .map_err(|e| e.to_string())
 }
 
 #[test]
@@ -63,7 +63,10 @@ fn no_byte_of_a_certificate_can_change() {
     );
     let certificate = certified(&report([passing("a", &["A"])]), false).unwrap();
     let path = folder.path().join("acme.json");
-    secret.sign(&certificate).unwrap().save(&path).unwrap();
+    Signed::new(&certificate, &secret)
+        .unwrap()
+        .save(&path)
+        .unwrap();
     let verified = || Signed::load(&path).unwrap().verify(&public, &[], false);
     assert_eq!(verified().unwrap(), certificate);
     let original = fs::read(&path).unwrap();

@@ -63,6 +63,7 @@ pub fn conclude(
             } else {
                 Severity::Warning
             },
+            symptom: breach.symptom.as_deref().map(|text| evidence.message(text)),
             step: entry.run,
             source: entry
                 .source

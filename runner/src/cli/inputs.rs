@@ -8,6 +8,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{self, Component, Path, PathBuf};
 
+use clivet_simulator::Script;
 use clivet_suites::placeholder;
 use serde_json::Value;
 
@@ -17,12 +18,17 @@ use crate::plan::Plan;
 /// What may stand beside a path in one word, as in `--in=FILE`, `@FILE` or a line for a shell.
 const SEPARATORS: &[u8] = b" \t\n=@:,;<>|&()'\"`";
 
+/// The path that stands for stdout.
+pub const STDOUT: &str = "-";
+
 #[derive(Default)]
 pub struct Inputs {
     /// Those that do not exist are harmless, so a guess may be listed.
     files: BTreeSet<PathBuf>,
     /// Any file in these may be read.
     folders: Vec<PathBuf>,
+    /// These are digested, so even a new file would change them.
+    artifacts: Vec<PathBuf>,
 }
 
 impl Inputs {
@@ -36,9 +42,10 @@ impl Inputs {
         } = plan;
         let written = target.source.parse().unwrap_or(Value::Null);
         let mut inputs = Self::default()
-            .files(&suite.contract.source.path)
+            .files(&suite.files)
             .files(&target.path)
             .files(&options.case_file)
+            .files(options.sim.iter().flat_map(Script::files))
             .files(&plan.executable)
             .command(&plan.command)
             .command(options.env.iter().map(|(_, value)| value))
@@ -47,6 +54,7 @@ impl Inputs {
         let workdir = plan
             .workdir
             .as_ref()
+            .filter(|_| options.mirror.is_none())
             .map(|workdir| workdir.root().to_owned());
         let own_suite = Some(PathBuf::from(&suite.origin)).filter(|_| !suite.builtin);
         let (folders, files): (Vec<_>, Vec<_>) = (plan.artifacts().into_iter())
@@ -61,6 +69,11 @@ impl Inputs {
         let paths = paths.into_iter().map(|path| path.as_ref().to_owned());
         self.files.extend(paths);
         self
+    }
+
+    pub fn artifacts(mut self, paths: &[PathBuf]) -> Self {
+        self.artifacts.extend_from_slice(paths);
+        self.files(paths)
     }
 
     /// Adds the files that these words name, and the file that stdin comes from.
@@ -84,6 +97,14 @@ impl Inputs {
         let mut taken = HashMap::new();
         for output in outputs {
             let output = output.as_ref();
+            if output == Path::new(STDOUT) {
+                if taken.insert(Identity::Stdout, output.to_owned()).is_some() {
+                    return Err(Error::usage(
+                        "two reports would be printed on stdout, where neither could be read; give one a path",
+                    ));
+                }
+                continue;
+            }
             let place = resolved(output)?;
             let shown = output.display();
             let identity = match fs::metadata(output).or_else(|_| fs::metadata(&place)) {
@@ -115,18 +136,21 @@ impl Inputs {
 
     /// The input that is this file, or that holds it.
     fn holding(&self, output: &Identity, place: &Path) -> Option<&PathBuf> {
+        let is_above =
+            |folder: &&PathBuf| resolved(folder).is_ok_and(|folder| place.starts_with(folder));
+        let artifact = self.artifacts.iter().find(is_above);
         let &Identity::Inode(device, inode) = output else {
-            return None;
+            return artifact;
         };
         let is_it = |path: &&PathBuf| {
             fs::metadata(path).is_ok_and(|found| (found.dev(), found.ino()) == (device, inode))
         };
-        let holds_it = |folder: &&PathBuf| {
-            resolved(folder).is_ok_and(|folder| place.starts_with(folder))
-                && !is_earlier_output(place)
-        };
-        let file = self.files.iter().find(is_it);
-        file.or_else(|| self.folders.iter().find(holds_it))
+        let folder = self
+            .folders
+            .iter()
+            .find(is_above)
+            .filter(|_| !is_report(place));
+        self.files.iter().find(is_it).or(artifact).or(folder)
     }
 }
 
@@ -134,6 +158,7 @@ impl Inputs {
 enum Identity {
     Inode(u64, u64),
     Missing(PathBuf),
+    Stdout,
 }
 
 /// Each part of a word that could be a path.
@@ -154,11 +179,14 @@ pub fn paths_in(word: &OsStr) -> impl Iterator<Item = &Path> {
 }
 
 /// With `workdir = "."`, the last run's report lies among the inputs, and the next run must replace it.
-/// Whatever clivet writes names clivet near its start.
-fn is_earlier_output(path: &Path) -> bool {
+/// A file that clivet wrote is private to its owner, and is empty or names clivet near its start.
+pub fn is_report(path: &Path) -> bool {
     let mut head = Vec::new();
     let read = File::open(path).and_then(|file| file.take(1 << 10).read_to_end(&mut head));
-    read.is_ok_and(|length| length == 0 || memchr::memmem::find(&head, b"clivet").is_some())
+    let names_clivet = memchr::memmem::find(&head, b"clivet").is_some();
+    let is_private = fs::metadata(path).is_ok_and(|found| found.mode() & 0o177 == 0);
+    let is_redirected = names_clivet && head.starts_with(br#"{"format":"#);
+    is_redirected || (is_private && (names_clivet || read.is_ok_and(|length| length == 0)))
 }
 
 /// Where a path will lead, through links, once its missing folders are made.

@@ -22,6 +22,7 @@ mod reference;
 mod report;
 mod run;
 mod schema;
+mod settings;
 mod sim;
 mod verify;
 mod write_known;

@@ -10,7 +10,7 @@ use clivet_reports::{
 };
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
-use super::inputs::Inputs;
+use super::inputs::{Inputs, STDOUT};
 use super::{Error, Exit};
 use crate::engine;
 use crate::plan::{Options, Plan};
@@ -57,7 +57,7 @@ impl FromStr for Destination {
 
 impl Destination {
     fn is_stdout(&self) -> bool {
-        ["-", "/dev/stdout"]
+        [STDOUT, "/dev/stdout"]
             .iter()
             .any(|name| self.path.as_os_str() == *name)
     }
@@ -89,9 +89,41 @@ impl Output {
         self.json || self.reports.iter().any(is_whole)
     }
 
-    /// The files that reports are written to.
+    /// Where reports are written to.
     pub fn paths(&self) -> impl Iterator<Item = &Path> {
-        self.files().map(|to| to.path.as_path())
+        let stdout = Path::new(STDOUT);
+        let asked = self
+            .reports
+            .iter()
+            .map(move |to| if to.is_stdout() { stdout } else { &to.path });
+        asked.chain(self.json.then_some(stdout))
+    }
+
+    /// Names the variables that the target lists in vain. They may be set on another day, so they are not refused.
+    pub fn warn_of_idle_settings(&self, plan: &Plan) -> io::Result<()> {
+        let Plan {
+            target, options, ..
+        } = plan;
+        let is_ours = |name: &&String| std::env::var_os(name).is_some();
+        let is_given = |name: &&String| {
+            let mentions = target.source.text.matches(name.as_str()).count();
+            is_ours(name) || mentions > 1 || options.env.iter().any(|(given, _)| given == *name)
+        };
+        let unpassed = target.pass_env.iter().filter(|name| !is_ours(name));
+        let unmasked = target.secret_env.iter().filter(|name| !is_given(name));
+        let warnings = (unpassed.map(|name| format!("`pass-env` names {name}, which is not set")))
+            .chain(unmasked.map(|name| format!("`secret-env` names {name}, which nothing sets")));
+        for warning in warnings {
+            match self.json {
+                true => writeln!(
+                    io::stderr(),
+                    "{}",
+                    serde_json::json!({ "warning": warning })
+                )?,
+                false => writeln!(io::stderr(), "warning: {}", visible(&warning))?,
+            }
+        }
+        Ok(())
     }
 
     fn files(&self) -> impl Iterator<Item = &Destination> {

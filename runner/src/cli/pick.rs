@@ -2,12 +2,14 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clivet_simulator::Span;
 use clivet_suites::placeholder::{self, Builtin};
 use clivet_suites::{Suite, Target};
 
 use super::Error;
+use super::answers::{Answers, is_aimed};
 use crate::plan::{Options, Plan, Rerun};
 use crate::project;
 pub use crate::project::{DEFAULT_TARGET, is_same_place};
@@ -99,13 +101,35 @@ impl Pick {
     }
 
     pub fn plan(self, options: Options) -> Result<Plan, Error> {
+        self.plan_with(&Answers::default(), options)
+    }
+
+    pub fn plan_with(self, answers: &Answers, options: Options) -> Result<Plan, Error> {
         let (suite, target) = self.load()?;
+        let aimed = answers.is_given() && self.aims_at_simulator(&suite, &target);
+        let options = Options {
+            sim: answers.load(aimed)?.or(options.sim),
+            ..options
+        };
         let mut rerun = self.rerun();
+        rerun.before.extend(answers.words());
         rerun
             .before
             .extend(options.strict.then(|| "--strict".into()));
         self.program
             .plan(suite, target, Options { rerun, ..options })
+    }
+
+    fn aims_at_simulator(&self, suite: &Suite, target: &Target) -> bool {
+        let files = suite
+            .cases
+            .chunk_by(|a, b| Arc::ptr_eq(&a.source, &b.source));
+        let sources = files
+            .map(|cases| &cases[0].source)
+            .chain([&suite.contract.source, &target.source]);
+        is_aimed(&self.program.command)
+            || is_aimed(self.program.env.iter().map(|(_, value)| value))
+            || is_aimed(sources.map(|source| &source.text))
     }
 
     /// `clivet run` with these flags.

@@ -7,8 +7,11 @@ use std::path::{Path, PathBuf};
 
 use clivet_reports::{CaseStatus, Report, Shard};
 
+use super::answers::Answers;
+use super::inputs::Inputs;
 use super::output::{Output, execute};
 use super::pick::Pick;
+use super::settings::Settings;
 use super::write_known::KnownFile;
 use super::{Error, Exit};
 use crate::plan::Options;
@@ -17,6 +20,8 @@ use crate::plan::Options;
 pub struct Args {
     #[command(flatten)]
     pick: Pick,
+    #[command(flatten)]
+    answers: Answers,
     /// Run only the cases whose id matches; `*` stands for anything
     #[arg(long = "case", value_name = "GLOB")]
     cases: Vec<String>,
@@ -40,7 +45,17 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit, Error> {
-    let only = args.failed.as_deref().map(failed_cases).transpose()?;
+    let earlier = args
+        .failed
+        .as_deref()
+        .map(Report::load)
+        .transpose()
+        .map_err(Error::usage)?;
+    let earlier = args.failed.as_deref().zip(earlier);
+    let only = earlier
+        .as_ref()
+        .map(|(path, report)| failed_cases(path, report))
+        .transpose()?;
     let options = Options {
         cases: args.cases,
         case_file: args.case_file,
@@ -49,9 +64,32 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         jobs: args.jobs.map(NonZero::get),
         ..args.output.options()
     };
-    let plan = args.pick.plan(options)?;
+    let plan = args.pick.plan_with(&args.answers, options)?;
+    if let Some((path, report)) =
+        earlier.filter(|(_, report)| report.suite.name != plan.suite.contract.name)
+    {
+        let (its, ours) = (report.suite.name, &plan.suite.contract.name);
+        return Err(Error::usage(format!(
+            "{} is a report of the suite `{its}`, not of `{ours}`",
+            path.display()
+        )));
+    }
     let known = args.write_known.then(|| KnownFile::of(&plan)).transpose()?;
+    // --write-known edits the target, which is no loss, and may also make it.
+    let made = known
+        .as_ref()
+        .map(KnownFile::path)
+        .filter(|path| !path.exists());
+    Inputs::default()
+        .files(&args.failed)
+        .files(args.answers.files())
+        .refuse_overwriting(args.output.paths().chain(made))?;
+    let settings = args.shard.map(|_| Settings::of(&plan)).transpose()?;
+    args.output.warn_of_idle_settings(&plan)?;
     let mut report = execute(&plan)?;
+    report.scope.settings = settings
+        .map(|settings| settings.digests())
+        .unwrap_or_default();
     let edited = known
         .filter(|_| !report.scope.interrupted)
         .map(|known| known.update(&mut report));
@@ -76,8 +114,7 @@ fn shard(text: &str) -> Result<Shard, &'static str> {
     shard.ok_or("expected I/N with I from 1 to N, such as 2/4")
 }
 
-fn failed_cases(path: &Path) -> Result<HashSet<String>, Error> {
-    let report = Report::load(path).map_err(Error::usage)?;
+fn failed_cases(path: &Path, report: &Report) -> Result<HashSet<String>, Error> {
     let is_failed = |status: CaseStatus| {
         status == CaseStatus::Fail
             || status.is_undecided()

@@ -3,11 +3,14 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use clivet_reports::certificate::{Artifact, Certificate, Claim, PublicKey, Signed};
-use clivet_reports::{visible, write_json};
+use clivet_reports::certificate::{
+    Artifact, Certificate, Claim, PublicKey, Signed, signature_path,
+};
+use clivet_reports::{shell_line, visible, write_json};
 use clivet_suites::{Suite, builtin_names};
 use serde_json::json;
 
+use super::inputs::Inputs;
 use super::{Error, Exit};
 
 #[derive(clap::Args)]
@@ -32,6 +35,15 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<Exit, Error> {
+    Inputs::default()
+        .files([
+            &args.file,
+            &signature_path(&args.file),
+            &args.key,
+            &args.key.with_extension("key"),
+        ])
+        .artifacts(&args.artifacts)
+        .refuse_overwriting(&args.badge)?;
     let (signed, key) = (Signed::load(&args.file)?, PublicKey::load(&args.key)?);
     let given = args
         .artifacts
@@ -110,6 +122,7 @@ impl<'a> Verified<'a> {
             version,
             started,
             nature,
+            target,
             ..
         } = self.claim;
         let origin = match (self.builtin_suite, suite.builtin) {
@@ -125,6 +138,7 @@ impl<'a> Verified<'a> {
                 "suite: {}, revision {}, {origin} (sha256 {})",
                 suite.name, suite.revision, suite.digest
             ),
+            format!("command: {}", shell_line(&target.command)),
             format!("run: {started}, by clivet {version}"),
         ];
         let lists = [

@@ -54,6 +54,7 @@ pub fn known(plan: &Plan) -> Vec<KnownReport> {
         case: known.case.clone(),
         clause: known.clause.clone(),
         rule: known.rule.clone(),
+        symptom: known.symptom.clone(),
         reason: plan.secrets.hide(&known.reason),
         cases_matched: 0,
         stale: false,

@@ -12,7 +12,6 @@ use super::schedule;
 use crate::case::Attempt;
 use crate::plan::Plan;
 use crate::process::interrupt;
-use crate::program;
 
 /// Runs the selected cases. `finished` hears of each as it ends, in no fixed order.
 pub fn run(plan: &Plan, finished: &mut dyn FnMut(&CaseReport)) -> Report {
@@ -37,11 +36,7 @@ impl<'a> Runner<'a> {
             started: jiff::Timestamp::now(),
             began: Instant::now(),
             // Before the run, which could change the files.
-            digest: plan
-                .options
-                .saved
-                .then(|| program::digest_of_all(&plan.artifacts()).ok())
-                .flatten(),
+            digest: plan.options.saved.then(|| plan.digest()).flatten(),
         }
     }
 
@@ -94,6 +89,7 @@ impl<'a> Runner<'a> {
                 shard: plan.options.shard,
                 filtered: plan.filtered,
                 interrupted: interrupt::received().is_some(),
+                ..Scope::default()
             },
             clauses: clauses(plan),
             // No case can test these.

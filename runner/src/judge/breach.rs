@@ -15,6 +15,8 @@ pub struct Breach {
     pub message: String,
     pub expected: Option<String>,
     pub seen: Option<String>,
+    /// What was seen, in words that are the same in every run.
+    pub symptom: Option<String>,
     /// The stream's name and the offending bytes.
     pub excerpt: Option<(&'static str, Flaw)>,
     /// A busy machine could cause it, so it counts only when a run alone confirms it.
@@ -42,6 +44,7 @@ impl Breach {
             message: message.into(),
             expected: None,
             seen: None,
+            symptom: None,
             excerpt: None,
             timing: rule.nature() == Nature::Time,
             shortfall: matches!(rule, Rule::ExitCode | Rule::NoOutput | Rule::NoObject),
@@ -54,6 +57,13 @@ impl Breach {
         Self {
             expected: Some(expected.to_string()),
             seen: Some(seen.to_string()),
+            ..self
+        }
+    }
+
+    pub fn showing(self, symptom: impl ToString) -> Self {
+        Self {
+            symptom: Some(symptom.to_string()),
             ..self
         }
     }

@@ -28,13 +28,15 @@ fn how(expectation: &Expectation, run: &Run) -> Result<Option<Breach>, Unjudged>
                 .map(|_| {
                     Breach::new(Rule::ExitCode, format!("the program exited with {code}"))
                         .versus(wanted, run.ending)
+                        .showing(run.ending)
                 }),
             (_, Ending::Signal(_), _) => Some(
                 Breach::new(
                     Rule::Crash,
                     format!("the program was ended by {}", run.ending),
                 )
-                .versus(wanted, run.ending),
+                .versus(wanted, run.ending)
+                .showing(run.ending),
             ),
             (_, Ending::EndedByUs(Cause::Timeout), Cutoff::Hang | Cutoff::ExitUnknown) => {
                 let seen = format!("still running after {}", seconds(run.ended - run.started));

@@ -129,6 +129,10 @@ impl<'a> Framed<'a> {
         }
         let breach = |flaw: Flaw| Breach {
             excerpt: Some((name, flaw.clone())),
+            symptom: Some(match &flaw.symptom {
+                Some(keyword) => format!("{name} {keyword}"),
+                None => name.to_owned(),
+            }),
             moment: stream.arrival_of(flaw.offset as usize),
             ..Breach::new(flaw.rule, format!("{name}: {}", flaw.message))
         };

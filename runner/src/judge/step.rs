@@ -53,6 +53,7 @@ pub fn judge_step(mut expectation: Expectation, observation: &Observation) -> Ju
     let framed = Framed::new(run, &expectation.stream_tests());
     view.show(observation, &framed, expectation.wanted, members);
     let judge = Assertions {
+        expectation: &expectation,
         run,
         framed: &framed,
         finished: is_finished(&expectation, run),
@@ -120,6 +121,7 @@ fn outcome(assertion: &At<Assertion>, judged: Judged) -> Outcome {
 
 /// Checks assertions on one run.
 struct Assertions<'a> {
+    expectation: &'a Expectation<'a>,
     run: &'a Run,
     framed: &'a Framed<'a>,
     finished: bool,
@@ -127,7 +129,7 @@ struct Assertions<'a> {
 
 impl Assertions<'_> {
     /// Of an unfinished run, only what is wrong already is certain.
-    fn check(&self, assertion: &Assertion, view: &View) -> Judged {
+    fn check(&self, assertion: &At<Assertion>, view: &View) -> Judged {
         let ending = self.run.ending;
         match self.check_so_far(assertion, view) {
             judged if self.finished => judged,
@@ -139,18 +141,42 @@ impl Assertions<'_> {
         }
     }
 
-    fn check_so_far(&self, assertion: &Assertion, view: &View) -> Judged {
+    fn check_so_far(&self, assertion: &At<Assertion>, view: &View) -> Judged {
         let mut judged = match &assertion.test {
             Test::Stream(test) => self.framed.check(test),
             Test::Select(test) => view.check(test),
         };
         for breach in judged.iter_mut().flatten() {
             breach.advisory = assertion.advisory;
+            if breach.symptom.is_none() {
+                breach.symptom = self.symptom(assertion);
+            }
             if let Some(meaning) = &assertion.message {
                 breach.message = format!("{meaning} ({})", breach.message);
             }
         }
         judged
+    }
+
+    /// The assertion's path as it was written, since a placeholder's value may differ from run to run.
+    fn symptom(&self, assertion: &At<Assertion>) -> Option<String> {
+        let Expectation { step, contract, .. } = self.expectation;
+        let of_mode = step
+            .mode
+            .iter()
+            .filter_map(|mode| contract.mode.get(mode))
+            .flat_map(|mode| mode.assertions());
+        let written = step
+            .assertions()
+            .chain(of_mode)
+            .find(|own| own.offset == assertion.offset)?;
+        let Test::Select(test) = &written.test else {
+            return None;
+        };
+        Some(match test.selection.select.join(" ").as_str() {
+            "$.exit" | "$.signal" => self.run.ending.to_string(),
+            path => path.to_owned(),
+        })
     }
 
     fn require_stimulus(&self, expectation: &Expectation, view: &View) -> Result<(), NoStimulus> {

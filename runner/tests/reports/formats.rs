@@ -94,7 +94,12 @@ fn a_passed_secret_is_in_no_report_and_no_certificate() {
     }
     for name in KINDS.iter().chain(&["certificate"]) {
         let path = format!("out/{name}");
-        assert!(folder.read(&path).contains("[redacted]"), "{name}");
+        let holds_the_target = *name != "certificate";
+        assert_eq!(
+            folder.read(&path).contains("[redacted]"),
+            holds_the_target,
+            "{name}"
+        );
         assert_eq!(
             fs::metadata(folder.path(&path))
                 .unwrap()

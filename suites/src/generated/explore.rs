@@ -7,7 +7,7 @@ use toml::{Table, Value};
 
 use crate::error::LoadError;
 use crate::matrix;
-use crate::model::case::Case;
+use crate::model::case::{Case, CaseFile};
 use crate::model::contract::Contract;
 use crate::source::Source;
 use crate::step::{Reader, Step};
@@ -145,10 +145,7 @@ fn table_at<'t>(table: &'t mut Table, key: &str) -> &'t mut Table {
 }
 
 fn tables_by_id(source: &Source) -> Result<HashMap<String, Value>, LoadError> {
-    let mut tree = source.tree()?;
-    matrix::expand(&mut tree, source)?;
-    let cases = source
-        .convert::<HashMap<String, Vec<Value>>>(tree)?
+    let cases = matrix::parse_as_data::<CaseFile, HashMap<String, Vec<Value>>>(source)?
         .into_values()
         .flatten();
     Ok(cases

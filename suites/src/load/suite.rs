@@ -23,10 +23,10 @@ pub struct Suite {
     /// SHA-256 of its files, in hex.
     pub digest: String,
     pub builtin: bool,
-    /// The recordings and bodies that its scripts name.
-    pub script_files: Vec<PathBuf>,
     /// The name or folder by which `--suite` finds it.
     pub origin: String,
+    /// The files on disk that it was read from, with its schemas and what its scripts name.
+    pub files: Vec<PathBuf>,
 }
 
 impl Suite {
@@ -105,9 +105,7 @@ impl Suite {
         let mut cases = Vec::new();
         let mut first_places: HashMap<String, (&Source, usize)> = HashMap::new();
         for source in files {
-            let mut tree = source.tree()?;
-            matrix::expand(&mut tree, source)?;
-            for mut case in source.convert::<CaseFile>(tree)?.case {
+            for mut case in matrix::parse::<CaseFile>(source)?.case {
                 if let Some((other, offset)) =
                     first_places.insert(case.id.clone(), (source, case.offset))
                 {
@@ -145,8 +143,8 @@ impl Suite {
             contract,
             cases,
             digest,
-            script_files,
             builtin,
+            files: [schemas.folder.paths(), script_files].concat(),
         })
     }
 }
