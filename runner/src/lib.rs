@@ -2,17 +2,23 @@
 //!
 //! A [`Suite`] and a [`Target`] make a [`Plan`], and [`run`] turns that into a [`Report`].
 
+// Much of the engine serves only the commands.
+#![cfg_attr(not(feature = "cli"), allow(dead_code, unused_imports))]
+
 mod api;
 mod case;
 mod checks;
+#[cfg(feature = "cli")]
 #[doc(hidden)]
 pub mod cli;
 mod engine;
 mod error;
 mod evidence;
+#[cfg(feature = "cli")]
 mod explore;
 #[doc(hidden)]
 pub mod framing;
+#[cfg(feature = "cli")]
 mod init;
 mod judge;
 mod observation;

@@ -22,6 +22,7 @@ use clivet_simulator::Script;
 pub use error::{LoadError, Place, unknown};
 pub use folder::builtin_names;
 pub use forms::{Form, List};
+pub use generated::backoff::{Refusal, Retries};
 pub use generated::explore;
 pub use load::bound::{Arguments, Preparation};
 pub use load::suite::Suite;

@@ -1,8 +1,10 @@
 //! Turns a step into the process to start.
 
+use std::env;
 use std::ffi::{OsStr, OsString};
 use std::time::Duration;
 
+use clivet_simulator::Simulator;
 use clivet_suites::assertion::{Framing, Stream, StreamTest};
 use clivet_suites::placeholder::{self, Builtin, as_text};
 use clivet_suites::step::Channel;
@@ -65,10 +67,29 @@ pub fn launch(
     }
     // Last, because any of the texts above may be the first to name the device.
     scope.change_simulator(step.sim.as_ref())?;
+    intercept(scope, &mut launch);
     if let Some(guarded) = plan.guarded.as_ref().filter(|_| !placed.is_of_target) {
         launch.guard = Some(guarded.guard.rules(&scope.scratch()?.root, scope.ports()));
     }
     Ok(launch)
+}
+
+/// Sends the program through the simulator, if that is to be its proxy. A variable that was set for
+/// this program on purpose stays, but one that it only inherits gives way.
+fn intercept(scope: &Scope, launch: &mut Launch) {
+    let plan = scope.context.plan;
+    for (name, ours) in scope.simulator.iter().flat_map(Simulator::environment) {
+        launch.wants[1].has_notices = true;
+        let of_caller = || env::var_os(&name).filter(|_| plan.options.in_place);
+        let own = launch.env.get(OsStr::new(&name));
+        let value = match own.cloned().or_else(of_caller) {
+            // A list of options, as Java's, holds both.
+            Some(its) if name.ends_with("_OPTIONS") => [its, ours.into()].join(OsStr::new(" ")),
+            _ if own.is_some() && own != plan.environment.get(OsStr::new(&name)) => continue,
+            _ => ours.into(),
+        };
+        launch.env.insert(name.into(), value);
+    }
 }
 
 fn isolate(scope: &Scope, step: &Step, launch: &mut Launch) -> Result<(), Stop> {

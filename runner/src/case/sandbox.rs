@@ -246,6 +246,10 @@ impl<'a> Sandbox<'a> {
             simulator.settle();
             observation.journal = simulator.journal_from(journal_from);
             observation.device_epoch = simulator.epoch();
+            observation.is_intercepted = !simulator.environment().is_empty();
+            observation.obstacle = observation
+                .obstacle
+                .or_else(|| simulator.obstacles().into_iter().next());
         }
         if let Some(scratch) = self
             .scope

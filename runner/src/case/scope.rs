@@ -180,6 +180,21 @@ impl<'a> Scope<'a> {
         Ok(self.addresses.get_or_init(|| addresses))
     }
 
+    fn certificate(&self) -> Result<String, Stop> {
+        self.addresses()?;
+        let reserved = self.reserved.borrow();
+        let of_running = || self.simulator.as_ref().map(Simulator::ca);
+        match reserved
+            .as_ref()
+            .map(|reserved| reserved.ca())
+            .or_else(of_running)
+        {
+            Some(Ok(path)) => Ok(path.display().to_string()),
+            Some(Err(error)) => Err(Stop::Error(error.to_string())),
+            None => Err(Stop::Error("the simulator did not start".into())),
+        }
+    }
+
     /// Puts each marker's placeholder in place of its value, which differs from run to run.
     pub fn with_markers_named(&self, text: String) -> String {
         let made = self.made.borrow();
@@ -214,7 +229,7 @@ impl<'a> Scope<'a> {
             Builtin::SimPort => self.addresses()?.0.port().to_string(),
             Builtin::SimUrl => self.addresses()?.1.clone(),
             Builtin::SimHttps => format!("https://{}", self.addresses()?.0),
-            Builtin::SimCa => return Err(Stop::Error("this simulator has no certificate".into())),
+            Builtin::SimCa => self.certificate()?,
             Builtin::SimWs => self.addresses()?.2.clone(),
         })
     }

@@ -40,7 +40,8 @@ impl Signs {
             behaved: !has_failed || is_asked,
             printed: observation.run.stdout.length > 0,
             reached_simulator: observation.first_contact().is_some(),
-            intercepted: false,
+            // A check that runs the step says itself what it makes of a program that stays away.
+            intercepted: observation.is_intercepted && step.running_checks().next().is_none(),
         }
     }
 

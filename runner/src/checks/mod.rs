@@ -1,6 +1,6 @@
 //! Named checks. Each is a folder, with a driver in `mod.rs` and a pure judge beside it.
 
-mod backoff;
+pub mod backoff;
 mod catalog;
 mod live;
 mod pacing;

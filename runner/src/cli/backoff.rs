@@ -1,33 +1,44 @@
 //! `clivet backoff`: the retry curve of any HTTP or WebSocket client.
 
-use std::num::NonZero;
+use std::num::{NonZero, ParseFloatError};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clivet_reports::{CaseStatus, Report};
-use clivet_simulator::Span;
-use clivet_suites::Target;
+use clivet_simulator::{Script, Span};
 use clivet_suites::checks::backoff::{Backoff, Expected};
+use clivet_suites::{Refusal, Retries, Target};
 
+use super::answers::Answers;
+use super::inputs::Inputs;
 use super::output::{Output, execute};
 use super::pick::Program;
 use super::{Error, Exit};
+use crate::checks;
 use crate::plan::Options;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// How each request is refused; `close` accepts a WebSocket and closes it at once
+    #[arg(long, value_name = "HOW", default_value = "429", value_parser = refusal())]
+    refusal: Refusal,
+    /// Refuse only the requests whose path matches; the others get their answers
+    #[arg(long, value_name = "GLOB")]
+    path: Option<String>,
     /// Require this shape [default: report the shape, and fail only a storm or a broken bound]
     #[arg(long, value_name = "SHAPE", value_parser = shape())]
     expect: Option<Expected>,
     /// No retry may come sooner than this after a refusal
     #[arg(long, value_name = "DUR")]
     min_gap: Option<Span>,
+    /// The waits must vary between runs by at least this percentage of their mean
+    #[arg(long, value_name = "PCT", value_parser = percentage)]
+    min_jitter: Option<f64>,
     /// The most attempts allowed, the first included
     #[arg(long, value_name = "N")]
     max_attempts: Option<NonZero<usize>>,
     /// The client must end this soon after its first request
     #[arg(long, value_name = "DUR")]
     within: Option<Span>,
-    /// In a separate run, send Retry-After with this wait, and require the client to keep it
+    /// In separate runs, send Retry-After with this wait, in seconds and as a date, and require the client to keep it
     #[arg(long, value_name = "DUR")]
     retry_after: Option<Span>,
     /// End a client that still runs this long after its first request [default: 20s]
@@ -36,6 +47,8 @@ pub struct Args {
     /// The most trials at once
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZero<usize>>,
+    #[command(flatten)]
+    answers: Answers,
     #[command(flatten)]
     program: Program,
     #[command(flatten)]
@@ -47,43 +60,67 @@ fn shape() -> impl TypedValueParser<Value = Expected> {
         .try_map(|name| serde_json::from_value::<Expected>(name.into()))
 }
 
+fn refusal() -> impl TypedValueParser<Value = Refusal> {
+    PossibleValuesParser::new(["429", "503", "reset", "close"]).map(|name| match name.as_str() {
+        "429" => Refusal::Status(429),
+        "503" => Refusal::Status(503),
+        "reset" => Refusal::Reset,
+        _ => Refusal::Close,
+    })
+}
+
+fn percentage(text: &str) -> Result<f64, ParseFloatError> {
+    text.trim_end_matches('%').trim().parse()
+}
+
 pub fn run(args: Args) -> Result<Exit, Error> {
-    args.program.require_simulator()?;
+    if args.path.is_some() && !args.answers.is_given() {
+        return Err(Error::usage(
+            "--path lets the other requests through, so they need answers: give --replay, --script or --upstream",
+        ));
+    }
     let wanted = Backoff {
         expect: args.expect,
         min_gap: args.min_gap,
+        min_jitter: args.min_jitter,
         max_attempts: args.max_attempts,
         within: args.within,
         retry_after: args.retry_after,
         observe: args.observe,
         ..Backoff::default()
     };
+    let suite = Retries {
+        wanted,
+        refusal: args.refusal,
+        path: args.path,
+    }
+    .into_suite();
+    let is_aimed = args.program.is_aimed();
+    let as_proxy = || (!is_aimed).then(|| Script::default().intercept(true));
     let options = Options {
         jobs: args.jobs.map(NonZero::get),
+        sim: args.answers.load(is_aimed)?.or_else(as_proxy),
         ..args.output.options()
     };
-    let suite = wanted.into_suite().map_err(Error::usage)?;
-    let mut report = execute(&args.program.plan(suite, Target::default(), options)?)?;
-    if let Some(asked) = args.retry_after {
-        note_idle_header(&mut report, asked);
+    Inputs::default()
+        .files(args.answers.files())
+        .files(options.sim.iter().flat_map(Script::files))
+        .refuse_overwriting(args.output.paths())?;
+    let plan = args
+        .program
+        .plan(suite.map_err(Error::usage)?, Target::default(), options)?;
+    let mut report = execute(&plan)?;
+    // A case with a finding of its own has said more than a comparison would.
+    if let (Some(asked), [own, with_header, ..]) = (args.retry_after, &mut report.cases[..])
+        && let (Some(own), Some(other), []) = (
+            &own.backoff,
+            &with_header.backoff,
+            &with_header.findings[..],
+        )
+    {
+        with_header
+            .notes
+            .extend(checks::backoff::compare(own, other, asked.get()));
     }
     args.output.deliver(&report)
-}
-
-/// A client that waits that long anyway passes without reading the header.
-fn note_idle_header(report: &mut Report, asked: Span) {
-    let first_gap = report
-        .backoff
-        .as_ref()
-        .and_then(|curve| curve.gaps_ms.first());
-    let waits_anyway =
-        first_gap.is_some_and(|gap| gap / 1000.0 >= 0.98 * asked.get().as_secs_f64());
-    if let [_, case] = &mut report.cases[..]
-        && waits_anyway
-        && case.status == CaseStatus::Pass
-    {
-        case.notes.push(format!(
-            "the client waits {asked} even without Retry-After; ask for longer to see whether it reads the header"
-        ));
-    }
 }

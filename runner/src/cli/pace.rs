@@ -5,6 +5,8 @@ use std::num::NonZero;
 use clivet_simulator::Span;
 use clivet_suites::{Suite, Target};
 
+use super::answers::Answers;
+use super::inputs::Inputs;
 use super::output::{Output, execute};
 use super::pick::Program;
 use super::{Error, Exit};
@@ -30,13 +32,24 @@ pub struct Args {
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZero<usize>>,
     #[command(flatten)]
+    answers: Answers,
+    #[command(flatten)]
     program: Program,
     #[command(flatten)]
     output: Output,
 }
 
 pub fn run(args: Args) -> Result<Exit, Error> {
-    args.program.require_simulator()?;
+    let is_aimed = args.program.is_aimed();
+    // A caller that is not told where the simulator is would drive its real device.
+    if !is_aimed && !args.answers.is_given() && !args.program.command.is_empty() {
+        return Err(Error::usage(
+            "nothing aims the program at the simulator: put {sim.url}, {sim.ws}, {sim.address} or {sim.port} in CMD, or in --env NAME=VALUE",
+        ));
+    }
+    Inputs::default()
+        .files(args.answers.files())
+        .refuse_overwriting(args.output.paths())?;
     let mut suite = Suite::load(SUITE)?;
     suite
         .retime(args.poll_gap, args.settle, args.observe)
@@ -47,6 +60,7 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     };
     let options = Options {
         jobs: args.jobs.map(NonZero::get),
+        sim: args.answers.load(is_aimed)?,
         ..args.output.options()
     };
     args.output

@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use clivet_simulator::Span;
-use clivet_suites::placeholder::{self, Builtin};
 use clivet_suites::{Suite, Target};
 
 use super::Error;
@@ -46,21 +45,9 @@ fn variable(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl Program {
-    /// A client that is not told where the simulator is would call its real server.
-    pub fn require_simulator(&self) -> Result<(), Error> {
-        if self.command.is_empty() {
-            return Err(Error::usage("no program to test: give `-- CMD`"));
-        }
-        let words = self.command.iter().filter_map(|word| word.to_str());
-        let mut names = words
-            .chain(self.env.iter().map(|(_, value)| value.as_str()))
-            .flat_map(placeholder::names);
-        if names.any(|name| Builtin::named(name).is_some_and(|builtin| builtin.is_of_simulator())) {
-            return Ok(());
-        }
-        Err(Error::usage(
-            "nothing aims the program at the simulator: put {sim.url}, {sim.ws}, {sim.address} or {sim.port} in CMD, or in --env NAME=VALUE",
-        ))
+    /// Whether its command or its variables tell it where the simulator is.
+    pub fn is_aimed(&self) -> bool {
+        is_aimed(&self.command) || is_aimed(self.env.iter().map(|(_, value)| value))
     }
 
     pub fn plan(self, suite: Suite, mut target: Target, options: Options) -> Result<Plan, Error> {

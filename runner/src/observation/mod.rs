@@ -28,6 +28,8 @@ pub struct Observation {
     pub obstacle: Option<String>,
     /// The machine ran short of processes, memory or disk space meanwhile.
     pub was_starved: bool,
+    /// The simulator was the program's proxy.
+    pub is_intercepted: bool,
 }
 
 impl Observation {
@@ -40,6 +42,7 @@ impl Observation {
             files: Ok(Map::new()),
             obstacle: None,
             was_starved: false,
+            is_intercepted: false,
         }
     }
 

@@ -16,6 +16,8 @@ pub struct Wants {
     pub decisive: bool,
     /// Its length alone never ends the program.
     pub endless: bool,
+    /// A runtime may announce the proxy variables that clivet set. Those lines are not the program's output.
+    pub has_notices: bool,
 }
 
 impl Wants {

@@ -2,6 +2,8 @@
 
 use std::time::Instant;
 
+use clivet_simulator::is_runtime_notice;
+
 use crate::framing::Reader;
 use crate::observation::{Stream, Wants};
 
@@ -45,6 +47,16 @@ impl Capture {
     }
 
     pub fn feed(&mut self, bytes: &[u8]) {
+        let lines = || bytes.split_inclusive(|&byte| byte == b'\n');
+        if self.wants.has_notices && lines().any(is_runtime_notice) {
+            return lines()
+                .filter(|line| !is_runtime_notice(line))
+                .for_each(|line| self.take(line));
+        }
+        self.take(bytes);
+    }
+
+    fn take(&mut self, bytes: &[u8]) {
         if self.closed {
             return;
         }

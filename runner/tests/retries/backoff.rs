@@ -1,7 +1,7 @@
 use clivet::reports::{Backoff, CaseStatus, Shape};
 
 use crate::client;
-use crate::support::{Folder, Outcome, case, rules};
+use crate::support::{Folder, Outcome, case, rules, statuses};
 
 fn retrier(flags: &str, behaviour: &str) -> String {
     format!(
@@ -118,6 +118,116 @@ fn retry_after_is_judged_in_a_run_of_its_own() {
 }
 
 #[test]
+fn both_forms_of_retry_after_are_tried() {
+    let outcome = backoff(
+        "--retry-after 1s --refusal 503",
+        "constant 50 1 obeys seconds-only",
+    );
+    let statuses = statuses(&outcome.exits(1).report());
+    assert_eq!(
+        statuses,
+        [CaseStatus::Pass, CaseStatus::Pass, CaseStatus::Fail]
+    );
+}
+
+#[test]
+fn a_curve_that_retry_after_changes_is_reported() {
+    let says_so = |habits| {
+        let outcome = backoff("--retry-after 1s", &format!("constant 2500 1 {habits}"));
+        outcome
+            .exits(0)
+            .stdout
+            .contains("Retry-After changes the curve")
+    };
+    assert_eq!(["obeys replaces", "obeys"].map(says_so), [true, false]);
+}
+
+#[test]
+fn a_reset_and_a_close_are_refusals() {
+    for refusal in ["reset", "close"] {
+        let curve = curve(&backoff(&format!("--refusal {refusal}"), "constant 150 2").exits(0));
+        assert_eq!(curve.attempts, 3);
+    }
+    backoff("--refusal reset --retry-after 1s", "constant 150 2").exits(2);
+}
+
+#[test]
+fn a_websocket_that_opens_and_closes_at_once_can_cause_a_storm() {
+    let connect = "curl -q -s -m 1 -o /dev/null --noproxy '*' -H 'Connection: Upgrade' -H 'Upgrade: websocket' \
+                   -H 'Sec-WebSocket-Version: 13' -H 'Sec-WebSocket-Key: dGhlIHNhbXBsZSBub25jZQ=='";
+    let line = format!(
+        "clivet backoff --json --refusal close -- {connect}{}",
+        " {sim.url}/live".repeat(40)
+    );
+    let outcome = fails_with(Folder::new().shell(&line), "retry-storm");
+    assert_eq!(curve(&outcome).request.unwrap(), "WebSocket /live");
+}
+
+#[test]
+fn a_probe_is_named_and_path_gets_past_it() {
+    let folder = Folder::new();
+    folder.write("api.toml", "route = [{ path = '/config', body = '{}' }]");
+    let client = "sh -c 'curl -q -fs https://api.test/config && for n in 1 2 3; do curl -q -fs https://api.test/data/1; sleep 0.2; done'";
+    let measured = |flags: &str| {
+        let curve = curve(
+            &folder
+                .shell(&format!("clivet backoff --json {flags} -- {client}"))
+                .exits(0),
+        );
+        (curve.request.unwrap(), curve.attempts)
+    };
+    assert_eq!(measured(""), ("GET api.test/config".into(), 1));
+    assert_eq!(
+        measured("--script api.toml --path '/data/*'"),
+        ("GET api.test/data/1".into(), 3)
+    );
+    folder
+        .shell(&format!("clivet backoff --path '/data/*' -- {client}"))
+        .exits(2);
+}
+
+#[test]
+fn a_client_that_ignores_the_proxy_or_refuses_the_certificate_is_inconclusive() {
+    let reason = |client: &str| {
+        let outcome = Folder::new().shell(&format!("clivet backoff --json -- {client}"));
+        outcome.exits(3).report().cases.remove(0).reason.unwrap()
+    };
+    assert!(reason("curl -q -s --noproxy '*' https://127.0.0.1:1/").contains("HTTPS_PROXY"));
+    let distrustful =
+        "env -u CURL_CA_BUNDLE -u SSL_CERT_FILE -u SSL_CERT_DIR curl -q -s https://api.test/";
+    assert!(reason(distrustful).contains("certificate"));
+}
+
+#[test]
+fn a_client_without_jitter_fails_min_jitter() {
+    fails_with(backoff("--min-jitter 40%", "constant 400 1"), "min-jitter");
+}
+
+#[test]
+fn a_client_that_clivet_ends_early_did_not_hang() {
+    let folder = Folder::new();
+    folder.write(
+        "s/contract.toml",
+        "format = 1\nname = 's'\nrevision = 1\nclause.A = { level = 'must', text = 'Gives up.' }",
+    );
+    let judge = |check: &str, behaviour| {
+        let case = "[[case]]\nid = 'a'\nclause = 'A'\nsim.fault = [{ on = 'http', status = 429, retry-after = '1s' }]";
+        folder.write(
+            "s/cases/a.toml",
+            format!("{case}\nstep = [{{ exit = 'failure', backoff = {check} }}]"),
+        );
+        folder.shell(&retrier("run --suite s", behaviour))
+    };
+    judge("{ retry-after = '1s' }", "constant 0 4 obeys").exits(0);
+    assert!(
+        judge("{ observe = '300ms' }", "constant 0 4 obeys")
+            .exits(3)
+            .stdout
+            .contains("its exit is unknown")
+    );
+}
+
+#[test]
 fn a_client_that_never_reaches_the_device_is_inconclusive() {
     let folder = Folder::new();
     let outcome = folder.shell("clivet backoff --json --expect none -- true {sim.url}");
@@ -125,8 +235,8 @@ fn a_client_that_never_reaches_the_device_is_inconclusive() {
     assert!(
         folder
             .shell("clivet backoff -- true")
-            .exits(2)
-            .stderr
+            .exits(3)
+            .stdout
             .contains("{sim.url}")
     );
 }
@@ -141,7 +251,9 @@ fn trials_keep_to_the_number_of_jobs_and_of_open_files() {
         client("retrier")
     );
     folder
-        .shell(&format!("clivet backoff --jobs 1 -- sh -c '{alone}'"))
+        .shell(&format!(
+            "clivet backoff --jobs 1 --allow-write . -- sh -c '{alone}'"
+        ))
         .exits(0);
     folder
         .shell(&format!(
@@ -164,11 +276,9 @@ fn a_suite_may_accept_growth_and_require_an_end() {
          backoff = { expect = 'exponential', accept-growth = true, finite = true, observe = '4s' }",
     );
     let judge = |behaviour| folder.shell(&retrier("run --suite s", behaviour));
-    assert!(
-        judge("early-cap 300 3")
-            .exits(0)
-            .stdout
-            .contains("clearly grow")
+    assert_eq!(
+        statuses(&judge("early-cap 300 3").exits(0).report()),
+        [CaseStatus::Warn]
     );
     assert_eq!(
         rules(&judge("exponential 200 99").exits(1).report().cases[0]),

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable
+from email.utils import parsedate_to_datetime
 
 ADDRESS, POLICY, BASE_MS, RETRIES, *HABITS = sys.argv[1:]
 POLICIES: dict[str, Callable[[int], float]] = {
@@ -22,8 +23,17 @@ POLICIES: dict[str, Callable[[int], float]] = {
 def ask(path: str) -> float:
     """Makes one request, and returns the wait that its answer asks for."""
     connection = http.client.HTTPConnection(ADDRESS)
-    connection.request("GET", path)
-    return float(connection.getresponse().getheader("Retry-After", "0"))
+    try:
+        connection.request("GET", path)
+        answer = connection.getresponse()
+    except ConnectionError:
+        return 0
+    asked = answer.getheader("Retry-After", "0")
+    if asked.isdigit():
+        return float(asked)
+    if "seconds-only" in HABITS:
+        return 0
+    return parsedate_to_datetime(asked).timestamp() - time.time()
 
 
 def retry_loop() -> None:
@@ -33,6 +43,8 @@ def retry_loop() -> None:
         asked = ask("/thing")
         if retry < int(RETRIES):
             own = int(BASE_MS) / 1000 * POLICIES[POLICY](retry)
+            if "replaces" in HABITS and asked:
+                own = 0
             time.sleep(max(own, asked if "obeys" in HABITS else 0))
 
 

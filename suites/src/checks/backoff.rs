@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::parameters::{Kind, Parameters};
 
-const DEFAULT_OBSERVATION: Duration = Duration::from_secs(20);
+pub(crate) const DEFAULT_OBSERVATION: Duration = Duration::from_secs(20);
 /// How far past a limit a program is watched, to see that it really passed it.
 const PAST_LIMIT: Duration = Duration::from_secs(1);
 
@@ -20,17 +20,19 @@ pub struct Backoff {
     pub clause: Option<String>,
     /// The shape of the curve. Without it, any shape passes but a storm.
     pub expect: Option<Expected>,
-    /// With `expect = "exponential"`: clear growth that is not clearly linear passes too, with a note.
+    /// With `expect = "exponential"`: clear growth that is not clearly linear only warns.
     pub accept_growth: bool,
     /// No retry comes sooner than this after a refusal.
     pub min_gap: Option<Span>,
+    /// The waits vary between runs by at least this percentage of their mean, as a standard deviation.
+    pub min_jitter: Option<f64>,
     /// The first request counts as an attempt.
     pub max_attempts: Option<NonZero<usize>>,
     /// The program ends at most this long after its first request.
     pub within: Option<Span>,
     /// The program gives up by itself before the observation ends.
     pub finite: bool,
-    /// The device's refusals ask for this wait, and the program keeps it. No curve is measured then.
+    /// The refusals carry a Retry-After of about this long. The program waits as long as each one really asks.
     pub retry_after: Option<Span>,
     /// A program that still runs this long after its first request is ended. The default is 20s.
     pub observe: Option<Span>,
@@ -76,6 +78,13 @@ impl Parameters for Backoff {
             Some("`accept-growth` needs `expect = \"exponential\"`")
         } else if self.retry_after.is_some() && self.expect.is_some() {
             Some("Retry-After flattens a curve, so `expect` and `retry-after` need a case each")
+        } else if self.retry_after.is_some() && self.min_jitter.is_some() {
+            Some("Retry-After sets the waits, so `min-jitter` and `retry-after` need a case each")
+        } else if self
+            .min_jitter
+            .is_some_and(|least| !(least > 0.0 && least <= 100.0))
+        {
+            Some("`min-jitter` is a percentage, above 0 and at most 100")
         } else if self.observe.is_some_and(|span| span.get().is_zero()) {
             Some("`observe` must be longer than zero")
         } else {

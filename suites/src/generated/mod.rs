@@ -1,5 +1,5 @@
 //! The small suites behind clivet's own commands.
 
-mod backoff;
+pub mod backoff;
 pub mod explore;
 mod pace;

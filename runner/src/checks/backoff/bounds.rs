@@ -5,19 +5,58 @@ use std::time::Duration;
 use clivet_suites::Rule;
 use clivet_suites::checks::backoff::Backoff;
 
-use super::attempts::{Gaps, Trial};
+use super::attempts::{self, Gaps};
+use super::refusals::Trial;
 use crate::judge::{Breach, Judged, Unjudged};
 
-pub fn bounds(wanted: &Backoff, gaps: &[Vec<f64>], still_running: bool) -> [Judged; 3] {
+/// A date has whole seconds, and a client may count the time until it in whole seconds too.
+const DATE_ROUNDING_MS: f64 = 1000.0;
+
+pub fn bounds(wanted: &Backoff, gaps: &[Vec<f64>], still_running: bool) -> [Judged; 2] {
     [
-        too_early(Rule::MinGap, wanted.min_gap.map(|span| span.get()), gaps),
-        too_early(
-            Rule::RetryAfter,
-            wanted.retry_after.map(|span| span.get()),
-            gaps,
-        ),
+        too_early(wanted.min_gap.map(|span| span.get()), gaps),
         too_many(wanted, gaps, still_running),
     ]
+}
+
+/// Each retry is held to what the refusal before it really asked for. `width` requests make one attempt.
+pub fn before_retry_after(trials: &[Trial], width: usize) -> Judged {
+    if trials
+        .iter()
+        .flat_map(|trial| &trial.refusals)
+        .all(|refusal| refusal.retry_after.is_none())
+    {
+        return Err(Unjudged(
+            "no refusal carried a Retry-After that a client could read".into(),
+        ));
+    }
+    let of_trial = |trial: &Trial| {
+        let mut pairs = attempts::pairs(&trial.refusals, width).zip(1..);
+        pairs.find_map(|((before, retry), number)| {
+            let (asked, gap) = (before.retry_after?, retry.arrived_ms - before.refused_ms);
+            let (form, rounding) = if asked.is_date {
+                (", until its date", DATE_ROUNDING_MS)
+            } else {
+                ("", 0.0)
+            };
+            (gap < tolerated(asked.wait_ms - rounding)).then(|| {
+                let expected = format!("a wait of at least {:.0} ms{form}", asked.wait_ms);
+                let message = if asked.is_date {
+                    "a retry came before the date in Retry-After"
+                } else {
+                    "a retry came sooner than Retry-After asked"
+                };
+                Breach::new(Rule::RetryAfter, message)
+                    .versus(expected, format!("{gap:.0} ms before retry {number}"))
+            })
+        })
+    };
+    Ok(trials.iter().find_map(of_trial).into_iter().collect())
+}
+
+/// Timers round down, and some count from a clock that was read before the refusal came.
+fn tolerated(floor_ms: f64) -> f64 {
+    floor_ms * 0.98 - 3.0
 }
 
 /// Requests that follow each other may be one attempt, or the instant retries of an inner loop.
@@ -25,6 +64,11 @@ pub fn ungrouped(wanted: &Backoff, trials: &[Trial], parallel: usize, width: usi
     let singly = Gaps::strided(trials.iter().map(|trial| &trial.refusals[..]), 0, parallel);
     let mut breaches = bounds(wanted, &singly.trials, false)
         .into_iter()
+        .chain(
+            wanted
+                .retry_after
+                .map(|_| before_retry_after(trials, parallel)),
+        )
         .flatten()
         .flatten();
     breaches.next().map_or(Ok(Vec::new()), |Breach { rule, .. }| {
@@ -35,16 +79,14 @@ pub fn ungrouped(wanted: &Backoff, trials: &[Trial], parallel: usize, width: usi
 }
 
 /// Load only makes a gap longer, so one that is too short needs no confirming.
-fn too_early(rule: Rule, floor: Option<Duration>, gaps: &[Vec<f64>]) -> Judged {
+fn too_early(floor: Option<Duration>, gaps: &[Vec<f64>]) -> Judged {
     let floor_ms = floor.unwrap_or_default().as_secs_f64() * 1000.0;
-    // Timers round down, and some count from a clock that was read before the refusal came.
-    let tolerated = floor_ms * 0.98 - 3.0;
     let all = gaps.iter().flat_map(|trial| trial.iter().zip(1..));
     let shortest = all.min_by(|(one, _), (other, _)| one.total_cmp(other));
     let breach = shortest
-        .filter(|&(&gap, _)| gap < tolerated)
+        .filter(|&(&gap, _)| gap < tolerated(floor_ms))
         .map(|(gap, retry)| {
-            Breach::new(rule, "a retry came too soon after its refusal").versus(
+            Breach::new(Rule::MinGap, "a retry came too soon after its refusal").versus(
                 format!("a wait of at least {floor_ms:.0} ms"),
                 format!("{gap:.0} ms before retry {retry}"),
             )

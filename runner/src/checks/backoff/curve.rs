@@ -46,6 +46,12 @@ pub fn average(values: impl Iterator<Item = f64>) -> f64 {
     sum / f64::max(count, 1.0)
 }
 
+fn upper_median(values: impl Iterator<Item = f64>) -> f64 {
+    let mut values: Vec<f64> = values.collect();
+    values.sort_by(f64::total_cmp);
+    values.get(values.len() / 2).copied().unwrap_or_default()
+}
+
 /// A measured number with its squared error.
 #[derive(Clone, Copy)]
 pub struct Estimate(f64, f64);
@@ -63,6 +69,10 @@ impl Position {
     fn logarithm(&self) -> Estimate {
         let mean = self.mean.max(1.0);
         Estimate(mean.ln(), (self.sampling + 1.0) / mean.powi(2) + 1e-4)
+    }
+
+    fn falls_to(&self, next: &Self) -> bool {
+        self.is_clearly_above(next) && next.mean < 0.8 * self.mean
     }
 
     pub fn is_clearly_above(&self, other: &Self) -> bool {
@@ -113,11 +123,9 @@ impl<'t> Curve<'t> {
             start += 1;
         }
         // A fall is a last wait cut short by a deadline, or the start of the next connection's curve.
-        let falls = |&index: &usize| {
-            let (before, gap) = (all[index - 1], all[index]);
-            before.is_clearly_above(&gap) && gap.mean < 0.8 * before.mean
-        };
-        let end = (start + 2..all.len()).find(falls).unwrap_or(all.len());
+        let end = (start + 2..all.len())
+            .find(|&index| all[index - 1].falls_to(&all[index]))
+            .unwrap_or(all.len());
         Self {
             trials,
             all,
@@ -142,6 +150,8 @@ impl<'t> Curve<'t> {
         } else if self.is_immediate() {
             Shape::Immediate
         } else if self.judged().len() < 3 {
+            Shape::Undetermined
+        } else if self.is_one_jump() {
             Shape::Undetermined
         } else if self.is_line_with_floor() {
             Shape::Linear
@@ -170,9 +180,28 @@ impl<'t> Curve<'t> {
     /// The typical deviation between trials, as a share of the mean.
     pub fn jitter(&self) -> f64 {
         let share = |gap: &Position| gap.deviation / gap.mean.max(QUICK_MS);
-        let mut shares: Vec<f64> = self.judged().iter().map(share).collect();
-        shares.sort_by(f64::total_cmp);
-        shares.get(shares.len() / 2).copied().unwrap_or_default()
+        upper_median(self.judged().iter().map(share))
+    }
+
+    /// The same, from the shorter half of the waits alone. Load only lengthens a wait, and so adds little to this.
+    pub fn jitter_of_short_waits(&self) -> f64 {
+        /// In deviations, how far a tenth of evenly spread values lie below their median.
+        const TENTH: f64 = 1.39;
+        let share = |(gap, index): (&Position, usize)| {
+            let mut gaps: Vec<f64> = self
+                .trials
+                .iter()
+                .filter_map(|trial| trial.get(index).copied())
+                .collect();
+            gaps.sort_by(f64::total_cmp);
+            (gaps[gaps.len() / 2] - gaps[gaps.len() / 10]) / TENTH / gap.mean.max(QUICK_MS)
+        };
+        upper_median(self.judged().iter().zip(self.start..).map(share))
+    }
+
+    /// How many waits the jitter is measured from.
+    pub fn samples(&self) -> usize {
+        self.trials.len() * self.judged().len()
     }
 
     /// A cold runtime is slow with its first retries, but never as slow as a wait.
@@ -219,6 +248,46 @@ impl<'t> Curve<'t> {
         let level = self.judged().windows(2).take_while(is_level).count();
         // Under jitter, two means may be level by chance.
         if self.jitter() < 0.05 { level } else { 0 }
+    }
+
+    /// Level waits, one jump, and level waits again bend upward too, but show no factor.
+    fn is_one_jump(&self) -> bool {
+        let is_level = |waits: &[Position]| {
+            let is_near = |one: &Position, other: &Position| {
+                one.mean
+                    <= other.mean
+                        * if one.is_clearly_above(other) {
+                            1.1
+                        } else {
+                            1.3
+                        }
+            };
+            waits
+                .iter()
+                .all(|one| waits.iter().all(|other| is_near(one, other)))
+        };
+        let waits = self.judged();
+        (2..waits.len())
+            .map(|at| waits.split_at(at))
+            .any(|(before, after)| {
+                after[0].mean >= 1.5 * before[0].mean
+                    && after[0].is_clearly_above(&before[0])
+                    && is_level(before)
+                    && is_level(after)
+            })
+    }
+
+    /// The positions at which the waits fall, and from which they then rise again.
+    pub fn restarts(&self) -> Vec<usize> {
+        let all = &self.all;
+        let is_restart = |&index: &usize| {
+            all[index - 1].falls_to(&all[index])
+                && all[index + 1..]
+                    .iter()
+                    .take(3)
+                    .any(|later| later.falls_to(&all[index]))
+        };
+        (self.end..all.len()).filter(is_restart).collect()
     }
 
     /// Where it leaves its floor, a line bends upward too.

@@ -3,11 +3,12 @@
 use clivet_reports::Shape;
 use clivet_suites::checks::backoff::{Backoff, Expected};
 
-use super::attempts::{Gaps, Trial};
-use super::fit;
+use super::attempts::Gaps;
+use super::refusals::Trial;
+use super::{fit, jitter};
 use clivet_suites::Rule;
 
-use super::bounds::{bounds, too_long, ungrouped};
+use super::bounds::{before_retry_after, bounds, too_long, ungrouped};
 use super::curve::Curve;
 use crate::judge::{Breach, Judged, Unjudged};
 
@@ -16,7 +17,7 @@ const STORM: usize = 25;
 
 pub struct Verdict {
     pub judged: Judged,
-    pub curve: Option<clivet_reports::Backoff>,
+    pub curve: clivet_reports::Backoff,
     pub notes: Vec<String>,
 }
 
@@ -40,20 +41,32 @@ pub fn check(wanted: &Backoff, trials: &[Trial], parallel: usize) -> Verdict {
     let mut notes = Vec::from_iter((width > 1).then(|| {
         format!("the program makes {width} requests close together, which count as one attempt")
     }));
-    let measured = wanted.retry_after.is_none();
-    let mut outcomes = Vec::from(bounds(wanted, &gaps, still_running));
+    notes.extend(what_was_measured(
+        &trials[0],
+        wanted.retry_after.is_none() && shape == Shape::None,
+    ));
+    notes.extend(restarts(&curve));
+    let mut outcomes = Vec::new();
+    if wanted.retry_after.is_some() {
+        outcomes.push(before_retry_after(trials, width.max(parallel)));
+        notes.extend(
+            gaps.iter()
+                .all(Vec::is_empty)
+                .then(|| "the program did not retry after Retry-After, which is allowed".into()),
+        );
+    } else {
+        let stormed = storm(wanted, &curve, shape, trials, parallel);
+        outcomes.push(stormed.unwrap_or_else(|| wrong_shape(wanted, &curve, shape, &gaps)));
+    }
+    outcomes.extend(bounds(wanted, &gaps, still_running));
     outcomes.extend([Ok(too_long(wanted, trials)), wandering(trials)]);
+    outcomes.extend(
+        wanted
+            .min_jitter
+            .map(|least| jitter::check(least / 100.0, &curve, shape)),
+    );
     if width > parallel {
         outcomes.push(ungrouped(wanted, trials, parallel, width));
-    }
-    if measured {
-        let stormed = storm(wanted, &curve, shape, &gaps, trials);
-        outcomes.insert(
-            0,
-            stormed.unwrap_or_else(|| wrong_shape(wanted, &curve, shape, &gaps, &mut notes)),
-        );
-    } else if gaps.iter().all(Vec::is_empty) {
-        notes.push("the program did not retry after Retry-After, which is allowed".into());
     }
     let breaches: Vec<Breach> = outcomes.iter().flatten().flatten().cloned().collect();
     let doubt = outcomes.into_iter().find_map(Result::err);
@@ -63,9 +76,9 @@ pub fn check(wanted: &Backoff, trials: &[Trial], parallel: usize) -> Verdict {
         .any(|(trial, gaps)| is_endless(trial, gaps));
     Verdict {
         judged: doubt
-            .filter(|_| breaches.is_empty())
+            .filter(|_| breaches.iter().all(|breach| breach.advisory))
             .map_or(Ok(breaches), Err),
-        curve: measured.then(|| fit::describe(&gaps, shape, endless)),
+        curve: fit::describe(&gaps, shape, endless),
         notes,
     }
 }
@@ -80,31 +93,104 @@ fn wandering(trials: &[Trial]) -> Judged {
     })
 }
 
+/// The request that was measured may be a probe, or a login, and not the one that matters.
+fn what_was_measured(trial: &Trial, gave_up_at_once: bool) -> Option<String> {
+    const MOST_NAMED: usize = 5;
+    if gave_up_at_once {
+        return Some(format!(
+            "the program did not retry `{}`; if that is only a probe or a login, answer it with --replay, --script or --upstream, and choose another request with --path",
+            trial.request
+        ));
+    }
+    let named = trial
+        .others
+        .iter()
+        .take(MOST_NAMED)
+        .map(|other| format!("`{other}`"));
+    let more = if trial.others.len() > MOST_NAMED {
+        " and more"
+    } else {
+        ""
+    };
+    (!trial.others.is_empty()).then(|| {
+        format!(
+            "also refused, and not measured: {}{more}",
+            named.collect::<Vec<_>>().join(", ")
+        )
+    })
+}
+
+fn restarts(curve: &Curve) -> Option<String> {
+    let restarts = curve.restarts();
+    let first = restarts.first()?;
+    Some(format!(
+        "the curve restarts at retry {}, and {} in all: retry loops are nested, or run one after another, so their attempts multiply ({})",
+        first + 1,
+        if restarts.len() == 1 {
+            "once".into()
+        } else {
+            format!("{} times", restarts.len())
+        },
+        millis(
+            curve.all[first.saturating_sub(3)..]
+                .iter()
+                .map(|gap| gap.mean)
+        ),
+    ))
+}
+
 /// Nothing, when there is no storm.
 fn storm(
     wanted: &Backoff,
     curve: &Curve,
     shape: Shape,
-    gaps: &[Vec<f64>],
     trials: &[Trial],
+    parallel: usize,
 ) -> Option<Judged> {
     let is_asked_for = shape == Shape::Constant
         && wanted.expect == Some(Expected::Constant)
         && curve.waits().len() == curve.all.len();
-    let mut runs = gaps.iter().flat_map(|trial| trial.windows(STORM));
-    let is_dense = !is_asked_for && runs.any(|run| run.iter().sum::<f64>() < 1000.0);
-    let message = match shape {
-        Shape::Immediate if !is_dense && trials.iter().all(|trial| trial.all_differ) => {
+    // Requests that follow each other closely count one by one here, since a server meets them so.
+    let singly = Gaps::strided(trials.iter().map(|trial| &trial.refusals[..]), 0, parallel).trials;
+    let dense = singly
+        .iter()
+        .filter(|_| !is_asked_for)
+        .find_map(|gaps| densest(gaps));
+    let (message, seen) = match (shape, dense) {
+        (Shape::Immediate, None) if trials.iter().all(|trial| trial.all_differ) => {
             let why = "the requests come without a wait, but differ in their query or body, so they may be no retries";
             return Some(Err(Unjudged(why.into())));
         }
-        Shape::Immediate => "the program retries without waiting".into(),
-        _ if is_dense => format!("the program retries {STORM} times or more in a second"),
-        _ => return None,
+        (Shape::Immediate, _) => (
+            "the program retries without waiting".into(),
+            format!("gaps of {}", millis(curve.all.iter().map(|gap| gap.mean))),
+        ),
+        (_, Some((first, gaps))) => (
+            format!("the program retries {STORM} times or more in a second"),
+            format!(
+                "from retry {} on, gaps of {}",
+                first + 1,
+                millis(gaps.iter().copied())
+            ),
+        ),
+        (_, None) => return None,
     };
-    let seen = format!("gaps of {}", millis(curve.all.iter().map(|gap| gap.mean)));
-    let breach = Breach::new(Rule::RetryStorm, message).versus("a wait before each retry", seen);
-    Some(Ok(vec![breach]))
+    Some(Ok(vec![
+        Breach::new(Rule::RetryStorm, message).versus("a wait before each retry", seen),
+    ]))
+}
+
+/// The first gaps of a trial that make a storm, less the real waits that lead into it, and where they start.
+fn densest(gaps: &[f64]) -> Option<(usize, &[f64])> {
+    let start = gaps
+        .windows(STORM)
+        .position(|run| run.iter().sum::<f64>() < 1000.0)?;
+    let first = start
+        + gaps[start..]
+            .iter()
+            .take_while(|&&gap| gap >= 1000.0 / STORM as f64)
+            .count();
+    Some((first, &gaps[first..]))
 }
 
 /// A program that only stays alive has been silent for much longer than it ever waited.
@@ -113,18 +199,12 @@ fn is_endless(trial: &Trial, gaps: &[f64]) -> bool {
     trial.dismissed && gaps.iter().any(|gap| silent < 4.0 * gap + 1000.0)
 }
 
-fn millis(gaps: impl Iterator<Item = f64>) -> String {
+pub fn millis(gaps: impl Iterator<Item = f64>) -> String {
     let listed: Vec<String> = gaps.take(8).map(|gap| format!("{gap:.0}")).collect();
     format!("{} ms", listed.join(", "))
 }
 
-fn wrong_shape(
-    wanted: &Backoff,
-    curve: &Curve,
-    shape: Shape,
-    gaps: &[Vec<f64>],
-    notes: &mut Vec<String>,
-) -> Judged {
+fn wrong_shape(wanted: &Backoff, curve: &Curve, shape: Shape, gaps: &[Vec<f64>]) -> Judged {
     let waits = || millis(curve.all.iter().map(|gap| gap.mean));
     let expected = match wanted.expect {
         Some(Expected::Exponential) => Shape::Exponential,
@@ -150,11 +230,15 @@ fn wrong_shape(
             )
         }
         Shape::Undetermined if wanted.accept_growth && curve.grows() => {
-            notes.push(format!(
-                "the waits clearly grow ({}) and are not clearly linear, which is accepted; they were not shown to be exponential",
-                waits()
-            ));
-            Ok(Vec::new())
+            let breach = Breach::new(
+                Rule::BackoffShape,
+                "the waits clearly grow, but were not shown to be exponential",
+            );
+            Ok(vec![
+                breach
+                    .versus(expected, format!("mean gaps of {}", waits()))
+                    .warning(),
+            ])
         }
         Shape::Undetermined if curve.all.is_empty() => Err(Unjudged(
             "the shape is undetermined: too few trials retried while they were observed".into(),

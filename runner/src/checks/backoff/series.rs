@@ -7,11 +7,12 @@ use std::time::{Duration, Instant};
 use clivet_simulator::{Script, Simulator};
 use clivet_suites::checks::backoff::Backoff;
 
-use super::attempts::{self, Gaps, Refusals, Trial};
+use super::attempts::{self, Gaps};
 use super::judge::gaps_of;
+use super::refusals::{Refusals, Trial, hangs_up};
 use super::rounds::{self, ROUNDS};
 use crate::case::{RunOptions, Running, StepRun, Stop, Trials};
-use crate::observation::{Ending, Observation};
+use crate::observation::Observation;
 use crate::process::interrupt;
 
 /// A runtime goes on warming up after its first request. Another start-up then would stretch its first gaps.
@@ -56,8 +57,12 @@ impl<'s> Series<'s> {
         let turn = self.trials.try_turn();
         thread::scope(|scope| {
             let others = thread::Builder::new().spawn_scoped(scope, || self.run_others());
-            let own = observe(step, self.wanted, &self.first);
-            *self.first_ended() = Some(own.as_ref().map(trial_of).map_err(Stop::clone));
+            // Two waits show whether Retry-After is kept, but a step that is due to exit has its whole time limit for that.
+            let awaits_exit = step.placed.step.exit.is_some()
+                && self.wanted.observe.is_none()
+                && self.wanted.retry_after.is_some();
+            let own = observe(step, self.wanted, &self.first, awaits_exit);
+            *self.first_ended() = Some(own.as_ref().map(Trial::of).map_err(Stop::clone));
             drop(turn);
             let others = others.map_err(Stop::without_thread).and_then(Trials::join);
             Ok((own?, others?))
@@ -74,7 +79,9 @@ impl<'s> Series<'s> {
         let measures = self.wanted.retry_after.is_none();
         thread::scope(|scope| {
             let (mut progress, mut running) = (vec![self.first.clone()], Vec::new());
-            let (mut round, mut trials, mut first_is_open) = (0, Vec::new(), true);
+            // Three trials cannot measure jitter.
+            let mut round = usize::from(self.wanted.min_jitter.is_some());
+            let (mut trials, mut first_is_open) = (Vec::new(), true);
             loop {
                 if interrupt::received().is_some() {
                     return Err(Stop::interrupted());
@@ -130,16 +137,18 @@ impl<'s> Series<'s> {
             for fault in script
                 .fault
                 .iter_mut()
-                .filter(|fault| fault.status.is_some() && !delay.is_zero())
+                .filter(|fault| !delay.is_zero() && (fault.status.is_some() || hangs_up(fault)))
             {
                 fault.delay = Some((fault.delay.unwrap_or_default().get() + delay).into());
             }
         };
         match self
             .trials
-            .run(held_back, |step| observe(step, wanted, progress))
+            .run(held_back, |step| observe(step, wanted, progress, false))
         {
-            Ok(observation) => Ok(trial_of(&observation)),
+            // Its waits may have been cut short, as when a `sleep` could not start.
+            Ok(observation) if observation.was_starved => Ok(None),
+            Ok(observation) => Ok(Trial::of(&observation)),
             Err(error @ Stop::Error(_)) => Err(error),
             Err(_) => Ok(None),
         }
@@ -147,7 +156,12 @@ impl<'s> Series<'s> {
 }
 
 /// Runs the program until it gives up, or has been watched for long enough.
-fn observe(step: &mut StepRun, wanted: &Backoff, progress: &Progress) -> Result<Observation, Stop> {
+fn observe(
+    step: &mut StepRun,
+    wanted: &Backoff,
+    progress: &Progress,
+    awaits_exit: bool,
+) -> Result<Observation, Stop> {
     let most_refusals = wanted
         .max_attempts
         .map_or(0, |most| most.get().saturating_mul(2));
@@ -175,39 +189,18 @@ fn observe(step: &mut StepRun, wanted: &Backoff, progress: &Progress) -> Result<
         {
             running.release_core();
         }
-        first.unwrap_or(started + LONGEST_HOLD).elapsed() > wanted.observation()
+        (!awaits_exit && first.unwrap_or(started + LONGEST_HOLD).elapsed() > wanted.observation())
             || refusals.count > MOST_REFUSALS.max(most_refusals)
     };
     let observation = step.observe(RunOptions {
         before: Some(&mut follow),
         dismiss: Some(&mut dismiss),
-        is_bounded: true,
+        is_bounded: !awaits_exit,
         holds_core: true,
         ..RunOptions::default()
     });
     step.sandbox.release_core();
     observation
-}
-
-/// Nothing, if no request was refused.
-pub fn trial_of(observation: &Observation) -> Option<Trial> {
-    let mut refusals = Refusals::default();
-    observation
-        .journal
-        .iter()
-        .for_each(|entry| refusals.record(entry));
-    let run = &observation.run;
-    (refusals.count > 0).then(|| Trial {
-        refusals: refusals.of_main_request(),
-        requests: refusals.count,
-        all_differ: !refusals.has_repeat,
-        ended_ms: run
-            .ended
-            .saturating_duration_since(observation.device_epoch)
-            .as_secs_f64()
-            * 1000.0,
-        dismissed: matches!(run.ending, Ending::EndedByUs(_)),
-    })
 }
 
 /// Waiting for the first round to end would add its whole length to the run.
@@ -216,7 +209,7 @@ fn shows_jitter(progress: &[Progress]) -> bool {
     let early = |progress: &Progress| {
         Some(progress.get())
             .filter(|refusals| refusals.count < EARLY)
-            .map(|refusals| refusals.of_main_request())
+            .and_then(|refusals| Some(refusals.of_main_request()?.1))
     };
     let so_far: Vec<_> = progress
         .iter()

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use fastrand::Rng;
 
 use super::*;
-use crate::checks::backoff::attempts::Refusal;
+use crate::checks::backoff::refusals::{Refusal, RetryAfter};
 use crate::checks::backoff::rounds::{ROUNDS, needs_more, shows_jitter};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -73,6 +73,7 @@ fn trial_at(times: impl IntoIterator<Item = f64>) -> Trial {
     let refused = |arrived_ms| Refusal {
         arrived_ms,
         refused_ms: arrived_ms,
+        ..Refusal::default()
     };
     Trial {
         refusals: times.into_iter().map(refused).collect(),
@@ -80,7 +81,7 @@ fn trial_at(times: impl IntoIterator<Item = f64>) -> Trial {
     }
 }
 
-/// Whether the client passes as exponential or clearly growing, and the curve that it is given.
+/// Whether the client is exponential or only warned of as clearly growing, and the curve that it is given.
 fn measure(mut client: impl FnMut() -> Vec<f64>) -> (Option<bool>, clivet_reports::Backoff) {
     let mut trials = Vec::new();
     for count in ROUNDS {
@@ -105,8 +106,11 @@ fn measure(mut client: impl FnMut() -> Vec<f64>) -> (Option<bool>, clivet_report
         .filter(|refusal| refusal.arrived_ms == 0.0);
     let verdict = check(&wanted, &trials, side_by_side.count());
     (
-        verdict.judged.ok().map(|breaches| breaches.is_empty()),
-        verdict.curve.unwrap(),
+        verdict
+            .judged
+            .ok()
+            .map(|breaches| breaches.iter().all(|breach| breach.advisory)),
+        verdict.curve,
     )
 }
 
@@ -301,7 +305,7 @@ fn a_floor_or_a_small_factor_does_not_hide_the_shape() {
             None,
         ),
     ] {
-        let curve = judged(&Backoff::default(), waits).curve.unwrap();
+        let curve = judged(&Backoff::default(), waits).curve;
         assert_eq!((curve.shape, curve.factor), (shape, factor));
     }
 }
@@ -313,9 +317,15 @@ fn a_storm_after_a_good_start_fails() {
         ..Backoff::default()
     };
     let waits = [&[100.0, 200.0, 400.0, 800.0][..], &[1.0; 30]].concat();
-    assert_eq!(
-        judged(&wanted, &waits).judged.unwrap()[0].rule,
-        Rule::RetryStorm
+    let storm = &judged(&wanted, &waits).judged.unwrap()[0];
+    assert_eq!(storm.rule, Rule::RetryStorm);
+    assert!(
+        storm
+            .seen
+            .as_ref()
+            .unwrap()
+            .starts_with("from retry 5 on, gaps of 1, 1, 1"),
+        "{storm:?}"
     );
 }
 
@@ -328,4 +338,103 @@ fn instant_retries_between_the_waits_keep_a_bound_from_passing() {
     };
     assert!(judged(&at_most(4), &waits).judged.is_err());
     assert!(judged(&at_most(8), &waits).judged.unwrap().is_empty());
+}
+
+#[test]
+fn bursts_between_short_waits_are_a_storm() {
+    let waits = [&[1.0; 6][..], &[150.0]].concat().repeat(6);
+    assert_eq!(
+        judged(&Backoff::default(), &waits).judged.unwrap()[0].rule,
+        Rule::RetryStorm
+    );
+}
+
+#[test]
+fn growth_that_is_not_shown_to_be_exponential_only_warns() {
+    let wanted = Backoff {
+        expect: Some(Expected::Exponential),
+        accept_growth: true,
+        ..Backoff::default()
+    };
+    for waits in [
+        &[500.0, 1000.0, 1500.0][..],
+        &[300.0, 300.0, 300.0, 2000.0],
+        &[320.0, 300.0, 900.0, 900.0, 900.0],
+    ] {
+        let verdict = judged(&wanted, waits);
+        assert_eq!(verdict.curve.shape, Shape::Undetermined, "{waits:?}");
+        assert!(
+            matches!(&verdict.judged.unwrap()[..], [only] if only.advisory),
+            "{waits:?}"
+        );
+    }
+}
+
+#[test]
+fn a_restart_is_reported_and_a_last_short_wait_is_none() {
+    let restarts = |waits: &[f64]| {
+        judged(&Backoff::default(), waits)
+            .notes
+            .into_iter()
+            .find(|note| note.contains("restarts"))
+    };
+    let inner = [100.0, 200.0, 400.0];
+    let nested = [&inner[..], &[1000.0], &inner, &[2000.0], &inner].concat();
+    assert!(
+        restarts(&nested)
+            .unwrap()
+            .contains("at retry 5, and 2 times")
+    );
+    assert_eq!(restarts(&[100.0, 200.0, 400.0, 800.0, 150.0]), None);
+}
+
+#[test]
+fn jitter_is_told_from_the_delays_of_a_busy_machine() {
+    let passes = |jitter, most_delay: f64| {
+        let mut random = Rng::with_seed(3);
+        let trial = |_| {
+            let (times, mut late) = (Policy { jitter, ..PLAIN }.times(&mut random), 0.0);
+            trial_at(times.into_iter().map(|time| {
+                late += most_delay * random.f64().powi(6);
+                time + late
+            }))
+        };
+        let trials: Vec<Trial> = (0..ROUNDS[1]).map(trial).collect();
+        let wanted = Backoff {
+            min_jitter: Some(10.0),
+            ..Backoff::default()
+        };
+        check(&wanted, &trials, 1)
+            .judged
+            .map(|breaches| breaches.is_empty())
+    };
+    for most_delay in [0.0, 600.0] {
+        assert_eq!(
+            [FULL, EQUAL, Jitter::Without].map(|jitter| passes(jitter, most_delay)),
+            [Ok(true), Ok(true), Ok(false)]
+        );
+    }
+    assert_eq!(passes(SLIGHT, 0.0), Ok(false));
+}
+
+#[test]
+fn retry_after_is_judged_as_it_was_sent() {
+    let keeps = |sent: Option<(f64, bool)>, wait: f64| {
+        let mut trial = trial_at([0.0, wait]);
+        trial.refusals[0].retry_after =
+            sent.map(|(wait_ms, is_date)| RetryAfter { wait_ms, is_date });
+        let wanted = Backoff {
+            retry_after: Some(std::time::Duration::from_millis(1500).into()),
+            ..Backoff::default()
+        };
+        check(&wanted, &[trial], 1)
+            .judged
+            .ok()
+            .map(|breaches| breaches.is_empty())
+    };
+    assert_eq!(keeps(Some((2000.0, false)), 1600.0), Some(false));
+    assert_eq!(keeps(Some((1000.0, false)), 1000.0), Some(true));
+    assert_eq!(keeps(Some((2900.0, true)), 2000.0), Some(true));
+    assert_eq!(keeps(Some((2900.0, true)), 1500.0), Some(false));
+    assert_eq!(keeps(None, 5000.0), None);
 }
