@@ -48,6 +48,11 @@ pub use server::Direction;
 pub use simulator::{Error, Reserved, Simulator};
 pub use span::{Launch, Skew, Span};
 
+/// The manual's examples are compiled and run as tests.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/simulator.md")]
+struct Manual;
+
 /// Property tests draw the same cases on every run.
 #[cfg(test)]
 fn properties() -> proptest::test_runner::Config {

@@ -280,6 +280,7 @@ impl Simulator {
     }
 
     /// In words, each fault and emit that had to fire and never did, in this script or an earlier one.
+    /// Also each key for the simulated Core, if that never answered.
     pub fn unfired(&self) -> Vec<String> {
         self.hub().state().unfired()
     }

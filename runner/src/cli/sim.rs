@@ -1,4 +1,4 @@
-//! `clivet sim`: the simulated device on its own.
+//! `clivet sim`: the simulator on its own.
 
 mod console;
 mod log;
@@ -7,7 +7,6 @@ use std::{
     fs,
     io::{self, ErrorKind},
     net::{IpAddr, Ipv4Addr},
-    path::PathBuf,
     sync::{Arc, mpsc},
     thread,
     time::{Duration, SystemTime},
@@ -20,7 +19,7 @@ use signal_hook::{
 };
 
 use self::log::Log;
-use super::{Error, Exit};
+use super::{Error, Exit, answers::Answers};
 
 const CORE_PORT: u16 = 7497;
 
@@ -35,9 +34,11 @@ pub struct Args {
     /// The address to listen on
     #[arg(long, value_name = "IP", default_value_t = Ipv4Addr::LOCALHOST.into())]
     host: IpAddr,
-    /// A device script, which is loaded again whenever the file changes
-    #[arg(long, value_name = "FILE")]
-    script: Option<PathBuf>,
+    #[command(flatten)]
+    answers: Answers,
+    /// Also be a proxy that speaks TLS for any host, and print the variables that make a program use it
+    #[arg(long)]
+    intercept: bool,
     /// Treat loopback clients as remote, so that keys, rate limits and encryption apply
     #[arg(long)]
     remote: bool,
@@ -53,26 +54,24 @@ enum Input {
 
 impl Args {
     fn load(&self) -> Result<Script, Error> {
-        let script = self
-            .script
-            .as_ref()
-            .map(clivet_suites::load_script)
-            .transpose()?
-            .unwrap_or_default();
-        Ok(if self.remote {
-            script.remote(true)
+        let mut script = self.answers.load(!self.intercept)?.unwrap_or_default();
+        if self.remote {
+            script = script.remote(true);
+        }
+        Ok(if self.intercept {
+            script.intercept(true)
         } else {
             script
         })
     }
 
     fn modified(&self) -> Option<(SystemTime, u64)> {
-        let file = fs::metadata(self.script.as_ref()?).ok()?;
+        let file = fs::metadata(self.answers.script.as_ref()?).ok()?;
         Some((file.modified().ok()?, file.len()))
     }
 
     fn blame(&self, error: clivet_simulator::Error) -> Error {
-        match (&error, &self.script) {
+        match (&error, &self.answers.script) {
             (clivet_simulator::Error::Script(why), Some(path)) => {
                 Error::usage(format!("{}: {why}", path.display()))
             }
@@ -118,13 +117,14 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     let (mut loaded, script) = (args.modified(), args.load()?);
     let signals = Signals::new([SIGINT, SIGTERM])?;
     crate::process::raise_open_file_limit();
+    let plays_core = script.plays_core();
     let device = args
         .reserve()
         .and_then(|reserved| reserved.standalone().start(script))
         .map_err(|error| args.blame(error))?;
 
     let log = Log::start(args.json);
-    log.listening(&device);
+    log.listening(&device, device.ca().map_err(Error::usage)?, plays_core);
     let observer = Arc::clone(&log);
     device.observe(move |entry| observer.entry(entry));
     let inputs = inputs(signals);

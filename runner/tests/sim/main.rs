@@ -3,6 +3,8 @@
 #[path = "../support/mod.rs"]
 mod support;
 
+mod runtimes;
+
 use std::{
     io::{BufRead, BufReader, Lines, Write},
     net::{TcpListener, TcpStream},
@@ -17,11 +19,17 @@ struct Sim {
     child: Child,
     lines: Lines<BufReader<ChildStdout>>,
     address: String,
+    first: Value,
 }
 
 impl Sim {
     fn start(folder: &Folder, args: &[&str]) -> Self {
+        Self::start_with(folder, args, &[])
+    }
+
+    fn start_with(folder: &Folder, args: &[&str], env: &[(&str, &str)]) -> Self {
         let mut command = folder.command("clivet");
+        command.envs(env.iter().copied());
         command.args(["sim", "--json", "--port", "0"]).args(args);
         let mut child = command
             .stdin(Stdio::piped())
@@ -36,6 +44,7 @@ impl Sim {
             child,
             lines,
             address: first["address"].as_str().unwrap().into(),
+            first,
         }
     }
 
@@ -51,6 +60,21 @@ impl Sim {
         writeln!(self.child.stdin.as_ref().unwrap(), "{line}").unwrap();
     }
 
+    /// Runs a shell line with the variables that send a program through the simulator, and gives its stdout.
+    fn through(&self, folder: &Folder, line: &str) -> String {
+        let variables = self.first["env"].as_object().unwrap().iter();
+        let mut shell = folder.command("sh");
+        shell.envs(variables.map(|(name, value)| (name, value.as_str().unwrap())));
+        let output = shell.args(["-c", line]).output().unwrap();
+        let stderr = String::from_utf8_lossy(&output.stderr);
+        let is_ours = |line: &str| clivet_simulator::is_runtime_notice(line.as_bytes());
+        assert!(
+            output.status.success() && stderr.lines().all(is_ours),
+            "{line}: {stderr}"
+        );
+        String::from_utf8(output.stdout).unwrap()
+    }
+
     fn status(&self, path: &str) -> String {
         let mut stream = TcpStream::connect(&self.address).unwrap();
         stream
@@ -62,7 +86,10 @@ impl Sim {
 
 impl Drop for Sim {
     fn drop(&mut self) {
-        self.child.kill().and_then(|()| self.child.wait()).ok();
+        if let Ok(None) = self.child.try_wait() {
+            kill_process(Pid::from_child(&self.child), Signal::TERM).ok();
+            self.child.wait().ok();
+        }
     }
 }
 
@@ -148,4 +175,78 @@ fn a_bad_script_or_a_busy_port_is_a_usage_error() {
             "{stderr}"
         );
     }
+}
+
+#[test]
+fn it_relays_over_tls_only_to_a_server_that_it_can_verify() {
+    let folder = Folder::new();
+    folder.write(
+        "real.toml",
+        "core = false\nroute = [{ path = '/', host = 'api.test', body = 'real' }]",
+    );
+    let real = Sim::start(&folder, &["--script", "real.toml"]);
+    let args = [
+        "--intercept",
+        "--upstream",
+        &format!("https://{}", real.address),
+    ];
+    let trusting = Sim::start_with(
+        &folder,
+        &args,
+        &[("SSL_CERT_FILE", real.first["ca"].as_str().unwrap())],
+    );
+    for version in ["--http1.1", "--http2"] {
+        assert_eq!(
+            trusting.through(&folder, &format!("curl -qs {version} https://api.test/")),
+            "real"
+        );
+    }
+    let refusal = Sim::start(&folder, &args).through(&folder, "curl -qs https://api.test/");
+    assert!(refusal.contains("its certificate was refused"), "{refusal}");
+}
+
+#[test]
+fn it_reaches_a_real_server_through_the_users_own_proxy() {
+    let folder = Folder::new();
+    folder.write(
+        "proxy.toml",
+        "intercept = true\nroute = [{ path = '/', host = 'real.test', status = 201 }]",
+    );
+    let proxy = Sim::start(&folder, &["--script", "proxy.toml"]);
+    let url = format!("http://{}", proxy.address);
+    let ca = proxy.first["ca"].as_str().unwrap();
+    let env = [
+        ("https_proxy", &*url),
+        ("http_proxy", &url),
+        ("SSL_CERT_FILE", ca),
+    ];
+    for upstream in ["https://real.test", "http://real.test"] {
+        assert_eq!(
+            Sim::start_with(&folder, &["--upstream", upstream], &env).status("/"),
+            "201"
+        );
+    }
+}
+
+#[test]
+fn its_readable_log_shows_the_query_and_no_credential() {
+    let folder = Folder::new();
+    let mut child = folder.command("clivet");
+    child
+        .args(["sim", "--port", "0"])
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped());
+    let mut child = child.spawn().unwrap();
+    let mut lines = BufReader::new(child.stdout.take().unwrap())
+        .lines()
+        .map(Result::unwrap);
+    let first = lines.next().unwrap();
+    let mut stream = TcpStream::connect(first.split('/').nth(2).unwrap()).unwrap();
+    stream
+        .write_all(b"GET /health?page=2&api_key=k3y-Zq81xw0P HTTP/1.0\r\n\r\n")
+        .unwrap();
+    let line = lines.find(|line| line.contains("GET")).unwrap();
+    writeln!(child.stdin.as_ref().unwrap(), "quit").unwrap();
+    assert!(child.wait().unwrap().success());
+    assert!(line.ends_with("GET /health?page=2&api_key=***"), "{line}");
 }

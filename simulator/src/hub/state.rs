@@ -1,6 +1,6 @@
 //! What the connections of one simulator share. It does no I/O, and is told the time.
 
-use std::{sync::Arc, time::Instant};
+use std::{collections::BTreeSet, sync::Arc, time::Instant};
 
 use super::{
     audience::Audience,
@@ -24,6 +24,8 @@ pub(crate) struct State {
     pub agenda: Agenda<State>,
     /// How many requests and upgrades have arrived.
     pub exchanges: u64,
+    /// The keys that were set for Core, while no script has let it answer. `None` once one has.
+    pub idle_keys: Option<BTreeSet<&'static str>>,
     pub(super) calls: u64,
     pub(super) rules: Rules,
     pub(super) emits: Schedule,
@@ -42,6 +44,7 @@ impl State {
             obstacles: Obstacles::default(),
             agenda: Agenda::default(),
             exchanges: 0,
+            idle_keys: Some(BTreeSet::new()),
             calls: 0,
             rules: Rules::default(),
             emits: Schedule::default(),
@@ -105,7 +108,15 @@ impl State {
 
     pub fn unfired(&self) -> Vec<String> {
         let current = self.rules.unfired().chain(self.emits.unfired());
-        self.missed.iter().cloned().chain(current).collect()
+        let idle = self.idle_keys.iter().flatten();
+        let idle = idle
+            .map(|key| format!("`{key}` had no effect, since the simulated Core does not answer"));
+        self.missed
+            .iter()
+            .cloned()
+            .chain(current)
+            .chain(idle)
+            .collect()
     }
 
     /// Takes in a connection, which `link` makes from its number.

@@ -211,9 +211,11 @@ impl Write for Line<'_, '_> {
     }
 }
 
+/// One line of at most 200 characters. With `{:#}` it may be far longer, so that a secret in it stays whole and can be masked.
 impl fmt::Display for Event {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        let f = &mut Line { out, room: 200 };
+        let room = if out.alternate() { 8192 } else { 200 };
+        let f = &mut Line { out, room };
         match self {
             Self::Connect => write!(f, "connect"),
             Self::Upgrade { request, .. } => write!(f, "upgrade {}", shown(request)),

@@ -194,9 +194,35 @@ impl Script {
         self.replay.is_some() || self.recording.is_some()
     }
 
-    /// Whether a recording or a real server answers what no route does.
-    pub(crate) fn has_other_source(&self) -> bool {
-        self.upstream.is_some() || self.replays() || self.passthrough == Some(true)
+    /// Whether the simulated Core answers what no route does.
+    pub fn plays_core(&self) -> bool {
+        let has_other_source =
+            self.upstream.is_some() || self.replays() || self.passthrough == Some(true);
+        self.core != Some(false) && !has_other_source
+    }
+
+    /// The keys that it sets which matter only to the simulated Core.
+    pub(crate) fn core_keys(&self) -> Vec<&'static str> {
+        let is_set =
+            |list: &Option<Vec<String>>| list.as_ref().is_some_and(|list| !list.is_empty());
+        table::given(&[
+            ("remote", self.remote == Some(true)),
+            ("encryption", self.encryption == Some(true)),
+            ("api-keys", is_set(&self.api_keys)),
+            ("allowed-ips", is_set(&self.allowed_ips)),
+            ("allowed-origins", is_set(&self.allowed_origins)),
+            ("allow-run", is_set(&self.allow_run)),
+            ("pin", self.pin.is_some()),
+            (
+                "library",
+                self.library
+                    .as_ref()
+                    .is_some_and(|it| *it != Library::default()),
+            ),
+            ("profile", self.profile.is_some()),
+            ("reader", self.reader == Some(true)),
+            ("lifecycle", self.lifecycle.is_some()),
+        ])
     }
 
     /// Whether the upstream gets the bytes of each connection, whatever their protocol.

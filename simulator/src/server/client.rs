@@ -91,14 +91,11 @@ impl Client {
     }
 
     /// Waits this long, and then for as long as the client is slow to take what was written.
-    pub(super) async fn pause(&self, at_least: Duration) -> Result<(), NoReply> {
-        self.attend(async {
-            sleep(at_least).await;
-            while self.link.is_blocked() {
-                sleep(Duration::from_millis(5)).await;
-            }
-        })
-        .await
+    pub(super) async fn pause(&self, at_least: Duration) {
+        sleep(at_least).await;
+        while self.link.is_blocked() {
+            sleep(Duration::from_millis(5)).await;
+        }
     }
 
     /// Notes something that keeps the run from being judged. See `State::obstruct`.

@@ -90,13 +90,13 @@ impl Pacer {
     /// Waits until more may be sent, or says why nothing more is. `ended` says that there is no more.
     pub async fn ready(&mut self, client: &Client, ended: bool) -> Result<(), NoReply> {
         if let Some((_, action)) = self.cut.filter(|&(count, _)| ended || self.sent == count) {
-            client.pause(MOMENT).await?;
+            client.pause(MOMENT).await;
             return Err(action.into());
         }
-        match self.pause.take() {
-            Some(pause) => client.pause(pause).await,
-            None => Ok(()),
+        if let Some(pause) = self.pause.take() {
+            client.pause(pause).await;
         }
+        Ok(())
     }
 }
 
@@ -127,10 +127,13 @@ impl Delivery {
             http2,
         };
         let frames = stream::unfold(delivery, |mut delivery| async {
-            match delivery.next().await {
+            let client = Arc::clone(&delivery.client);
+            match client.attend(delivery.next()).await.flatten() {
                 Ok(frame) => Some((frame?, delivery)),
                 Err(why) => {
-                    let Self { client, http2, .. } = { delivery };
+                    let http2 = delivery.http2;
+                    // The body goes now, so that the journal gets what passed of it.
+                    drop(delivery);
                     client.give_up(why, http2).await
                 }
             }
@@ -145,7 +148,7 @@ impl Delivery {
             if client.link.is_broken() {
                 return Err(NoReply::Gone);
             }
-            let last = match client.attend(self.body.frame()).await? {
+            let last = match self.body.frame().await {
                 Some(Ok(frame)) => match frame.into_data() {
                     Ok(data) => {
                         self.unsent = data;
@@ -156,7 +159,7 @@ impl Delivery {
                 None => self.trailers.take().map(Frame::trailers),
                 // The real server broke off. The client gets what came before, and then the same.
                 Some(Err(error)) => {
-                    client.pause(MOMENT).await?;
+                    client.pause(MOMENT).await;
                     return match self.http2 {
                         true => Ok(Some(Err(error))),
                         false => Err(NoReply::Hangup(Hangup::Close)),

@@ -92,6 +92,10 @@ impl Server {
         }
         {
             let mut state = self.hub.state();
+            match &mut state.idle_keys {
+                Some(keys) if !script.plays_core() => keys.extend(change.core_keys()),
+                keys => *keys = None,
+            }
             if !change.fault.is_empty() || change.cleared.contains(&"fault") {
                 state.replace_rules(Rules::new(&change.fault, script.seed.unwrap_or_default()));
             }

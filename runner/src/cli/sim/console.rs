@@ -6,7 +6,9 @@ use serde_json::Value;
 
 use super::{Args, Error, log::Log};
 
-pub const HELP: &str = "While it runs, it takes one command a line on stdin:
+pub const HELP: &str = "The script is loaded again whenever its file changes.
+
+While it runs, it takes one command a line on stdin:
   tap TEXT               scan a token that holds TEXT
   notify METHOD [JSON]   send a notification
   set KEY = VALUE        change one key of the script, written as TOML

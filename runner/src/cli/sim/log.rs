@@ -2,6 +2,7 @@
 
 use std::{
     io::{self, Write},
+    path::Path,
     sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
     thread,
     time::Duration,
@@ -9,8 +10,8 @@ use std::{
 
 use anstyle::{AnsiColor, Style};
 use clivet_reports::{visible, write_inert};
-use clivet_simulator::{Entry, Event, Simulator};
-use serde_json::json;
+use clivet_simulator::{Entry, Event, Simulator, credentials};
+use serde_json::{Map, json};
 
 /// With this much unwritten, the device waits for the reader.
 const BACKLOG_BYTES: usize = 512 << 10;
@@ -19,6 +20,8 @@ const PATIENCE: Duration = Duration::from_millis(500);
 /// After a write, a busy device's lines gather for the next one: this many bytes, or for `GATHER`.
 const BATCH_BYTES: usize = 48 << 10;
 const GATHER: Duration = Duration::from_millis(4);
+
+const LONGEST_LINE: usize = 300;
 
 #[derive(Default)]
 struct Backlog {
@@ -36,8 +39,22 @@ pub struct Log {
     drained: Condvar,
 }
 
+/// A log for people ends up in terminals and CI pages, so it shows no credential.
+fn masked(entry: &Entry) -> String {
+    let mut text = format!("{entry:#}").into_bytes();
+    for found in credentials::in_text(&text).into_iter().rev() {
+        text.splice(found.range, *b"***");
+    }
+    let text = String::from_utf8_lossy(&text);
+    match text.char_indices().nth(LONGEST_LINE) {
+        Some((end, _)) => format!("{}...", &text[..end]),
+        None => text.into(),
+    }
+}
+
 fn write_readable(out: &mut Vec<u8>, entry: &Entry) -> io::Result<()> {
     let style = match &entry.event {
+        Event::Message { parsed: true, .. } => return Ok(()),
         Event::Fault { .. } | Event::Refused { .. } | Event::Reply { error: Some(_), .. } => {
             AnsiColor::Yellow.on_default()
         }
@@ -53,7 +70,7 @@ fn write_readable(out: &mut Vec<u8>, entry: &Entry) -> io::Result<()> {
         out,
         "{:9.3}s {conn:>4}  {style}{}{style:#}",
         entry.at_ms / 1000.0,
-        visible(&entry.to_string())
+        visible(&masked(entry))
     )
 }
 
@@ -152,17 +169,30 @@ impl Log {
         self.add(|out| self.write_note(out, event, text));
     }
 
-    pub fn listening(&self, device: &Simulator) {
-        self.add(|out| match self.json {
-            true => write_json(
-                out,
-                &json!({ "event": "listening", "address": device.address() }),
-            ),
-            false => writeln!(
-                out,
-                "The simulated device is at {}\nType `help` for commands, or Ctrl-C to stop.",
-                device.ws_url()
-            ),
+    pub fn listening(&self, simulator: &Simulator, ca: &Path, plays_core: bool) {
+        let variables = simulator.environment();
+        self.add(|out| {
+            if self.json {
+                let mut line = json!({ "event": "listening", "address": simulator.address(), "ca": ca.to_string_lossy() });
+                if !variables.is_empty() {
+                    let pairs = variables.into_iter().map(|(name, value)| (name, value.into()));
+                    line["env"] = Map::from_iter(pairs).into();
+                }
+                return write_json(out, &line);
+            }
+            if plays_core {
+                writeln!(out, "The simulated device is at {}", simulator.ws_url())?;
+            } else {
+                writeln!(out, "The simulator is at {}", simulator.url())?;
+            }
+            if !variables.is_empty() {
+                writeln!(out, "To send a program through it:")?;
+            }
+            for (name, value) in &variables {
+                let value = shlex::try_quote(value).map_err(io::Error::other)?;
+                writeln!(out, "  export {name}={value}")?;
+            }
+            writeln!(out, "Type `help` for commands, or Ctrl-C to stop.")
         });
     }
 

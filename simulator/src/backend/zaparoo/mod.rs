@@ -49,10 +49,6 @@ impl Core {
     }
 }
 
-fn answers(script: &Script) -> bool {
-    script.core != Some(false) && !script.has_other_source()
-}
-
 /// A delay on a misspelt method would never fire. A rule with an answer may invent a method.
 fn check_method_exists(fault: &Fault) -> Result<(), String> {
     let invents = fault.result.is_some()
@@ -85,7 +81,12 @@ impl Backend for Core {
             emit.params = (emit.method.as_ref())
                 .and_then(|method| rpc::CANNED.notifications.get(method).cloned());
         }
-        for (fault, number) in change.fault.iter_mut().zip(1..).filter(|_| answers(script)) {
+        for (fault, number) in change
+            .fault
+            .iter_mut()
+            .zip(1..)
+            .filter(|_| script.plays_core())
+        {
             check_method_exists(fault).map_err(|why| format!("fault {number}: {why}"))?;
             // Calls are journalled under their current names, so a rule for an old name means the current one.
             for name in fault
@@ -105,7 +106,7 @@ impl Backend for Core {
     }
 
     fn configure(&self, script: &Script, change: &Script) {
-        self.answers.store(answers(script), Relaxed);
+        self.answers.store(script.plays_core(), Relaxed);
         self.device.lock().configure(script, change);
     }
 
