@@ -19,8 +19,7 @@ use traffic::Traffic;
 #[derive(Clone, Default)]
 pub struct Secrets {
     known: Vec<Secret>,
-    /// Values that the user passed on. They are masked in case they are credentials.
-    passed: Vec<Secret>,
+    
     traffic: Vec<Traffic>,
     /// Built on first use, as a passing run shows no evidence.
     mask: Arc<OnceLock<Mask>>,
@@ -30,7 +29,7 @@ impl Secrets {
     pub fn of(target: &Target, options: &Options, command: &[OsString]) -> Self {
         Self {
             known: given::secrets(target, options, command),
-            passed: given::passed(target),
+            
             ..Self::default()
         }
     }
@@ -59,7 +58,8 @@ impl Secrets {
 
     /// The values that are known to be credentials, for a recording to replace.
     pub fn credentials(&self) -> Vec<String> {
-        self.known.iter().map(|it| it.text().to_owned()).collect()
+        let sure = self.known.iter().filter(|it| !matches!(it, Secret::Possible(_)));
+sure.map(|it| it.text().to_owned()).collect()
     }
 
     pub fn hide(&self, text: &str) -> String {
@@ -69,7 +69,7 @@ impl Secrets {
     /// Part of `bytes` as text. A secret that only reaches into it is masked too.
     pub fn window(&self, bytes: &[u8], window: Range<usize>) -> String {
         let mask = self.mask.get_or_init(|| {
-            let given = self.known.iter().chain(&self.passed).cloned();
+            let given = self.known.iter().cloned();
             Mask::new(given.chain(traffic::secrets(&self.traffic)))
         });
         mask.window(bytes, window)

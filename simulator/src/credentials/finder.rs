@@ -100,10 +100,11 @@ pub fn spellings(value: &str) -> Vec<Vec<u8>> {
         unescaped,
     ];
     forms.extend(encodings(value.as_bytes()).map(String::into_bytes));
-    if let Some(key) = STANDARD
+    let is_hex = value.bytes().all(|byte| byte.is_ascii_hexdigit());
+if let Some(key) = STANDARD
         .decode(value)
         .ok()
-        .filter(|key| key.len() >= SHORTEST_KEY)
+        .filter(|key| key.len() >= SHORTEST_KEY && !is_hex)
     {
         forms.extend(encodings(&key).map(String::into_bytes));
         forms.push(key);

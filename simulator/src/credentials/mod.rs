@@ -19,8 +19,9 @@ pub use finder::{Finder, Hit};
 pub use headers::in_header;
 pub(crate) use names::{hint, is_position, words};
 pub use names::{is_password_name, is_secret_name};
+pub(crate) use scan::apart;
 pub use scan::{Found, in_text};
-pub(crate) use stand_in::{is_stand_in, stand_in};
+pub(crate) use stand_in::{is_stand_in, stand_in, stand_in_mark};
 pub(crate) use values::is_uuid;
 pub use values::{is_distinctive, looks_random};
 
@@ -91,6 +92,6 @@ pub fn basic_secret(value: &str) -> Option<String> {
 }
 
 /// Whether a value that is called `name` is a credential.
-pub(crate) fn is_credential(name: &str, value: &str) -> bool {
+pub fn is_credential(name: &str, value: &str) -> bool {
     hint(name).is_some_and(|hint| hint.admits(value, true))
 }

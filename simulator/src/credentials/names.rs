@@ -44,9 +44,10 @@ pub const STEMS: [&str; 20] = [
 ];
 
 /// A name that ends in one of these describes a credential, and does not hold it.
-const DESCRIPTIONS: &str = "algorithm at count dir enabled endpoint expiration expires expiry file \
-    format header in kind length method methods mode name names path policy provider ref required \
-    scheme scope scopes size sock source status stdin time ttl type types uri url user username version";
+const DESCRIPTIONS: &str = "algorithm at audience count dir domain email enabled endpoint expiration \
+    expires expiry file format header host in issuer kind length method methods mode name names path \
+    policy provider realm ref region required scheme scope scopes size sock source status stdin time \
+    ttl type types uri url user username version";
 /// A name that ends in one of these holds the credential in some form.
 const FORMS: &str = "b64 base64 confirmation data hash hex plain raw string text value";
 /// These make a key, a token or a code a credential, whatever else its name says.
@@ -94,7 +95,8 @@ pub fn hint(name: &str) -> Option<Hint> {
         "key" if has("pub public") => None,
         _ if ["key", "token", "code"].iter().any(|s| is(QUALIFIERS, s)) => Some(Hint::Secret),
         _ if is_public("key") || is_public("token") => None,
-        "id" if has("secret") || (has("access") && has("key")) => Some(Hint::Secret),
+        "id" if has("access") && has("key") => Some(Hint::Secret),
+"id" if has("secret") => Some(Hint::Likely),
         "id" => has("session").then_some(Hint::Session),
         "verifier" if has("code") => Some(Hint::Secret),
         _ => of_word(last).or_else(|| {
@@ -130,7 +132,8 @@ impl Hint {
     pub fn admits(self, value: &str, is_metadata: bool) -> bool {
         let is_opaque = || {
             let has_digit = value.contains(|c: char| c.is_ascii_digit());
-            let is_file = value.contains('/') && value.contains('.');
+            let is_ending = |it: &str| it.len() <= 4 && it.bytes().all(|b| b.is_ascii_lowercase());
+let is_file = value.rsplit_once('.').is_some_and(|(_, ending)| is_ending(ending));
             let is_long = value.len() >= 16 && looks_random(value);
             let is_word = !value.contains(char::is_whitespace) && !is_file;
             is_word && (is_long || (is_metadata && has_digit && value.len() >= 12))

@@ -55,7 +55,7 @@ pub fn in_text(text: &[u8]) -> Vec<Found> {
 }
 
 /// Of those that overlap, keeps the first and longest.
-pub(super) fn apart(mut found: Vec<Found>) -> Vec<Found> {
+pub fn apart(mut found: Vec<Found>) -> Vec<Found> {
     found.sort_by_key(|found| (found.range.start, usize::MAX - found.range.end));
     found.dedup_by(|next, kept| next.range.start < kept.range.end);
     found
@@ -68,7 +68,8 @@ fn by_name(text: &[u8]) -> Vec<Found> {
         builder.build(STEMS).expect("the stems are few")
     });
     let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte);
-    let mut hints = HashMap::new();
+    let form_length = text.iter().take_while(|byte| !b" \n\"';<?".contains(byte)).count();
+let mut hints = HashMap::new();
     let (mut found, mut done) = (Vec::new(), 0);
     for stem in FINDER.find_iter(text) {
         if stem.start() < done {
@@ -85,7 +86,7 @@ fn by_name(text: &[u8]) -> Vec<Found> {
         let Some(hint) = *hints.entry(name).or_insert_with(|| hint(name)) else {
             continue;
         };
-        for (range, syntax) in values_of(text, start..end) {
+        for (range, syntax) in values_of(text, start..end, start < form_length) {
             let Some(credential) = admitted(text, range, syntax, hint) else {
                 continue;
             };
@@ -97,7 +98,7 @@ fn by_name(text: &[u8]) -> Vec<Found> {
 }
 
 /// Where the values lie that the text gives to a name.
-fn values_of(text: &[u8], name: Range<usize>) -> Vec<(Range<usize>, Syntax)> {
+fn values_of(text: &[u8], name: Range<usize>, is_form: bool) -> Vec<(Range<usize>, Syntax)> {
     const STRING: &str = r#"(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)')"#;
     static MEMBER: LazyLock<Regex> = LazyLock::new(|| {
         let direct = r#"\s*(?::|=>?)\s*(?:\[\s*|\{\s*"value"\s*:\s*)?"#;
@@ -117,7 +118,9 @@ fn values_of(text: &[u8], name: Range<usize>) -> Vec<(Range<usize>, Syntax)> {
             r#"^[ \t]*[:=][ \t]*(?:{STRING}|(?:(?i:basic|bearer|token) )?([^\s"'`,;&<>(){{}}\[\]\\]+)(?:[^(\[\w]|$))"#
         ))
     });
-    let value = |regex: &Regex, from: usize| {
+    // A form that was typed by hand may hold what would end a URL.
+static FIELD: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\]?=([^&\s"'][^&\s]*)"#));
+let value = |regex: &Regex, from: usize| {
         let captures = regex.captures(&text[from..])?;
         let value = captures.iter().skip(1).flatten().next()?;
         Some(from + value.start()..from + value.end())
@@ -129,7 +132,8 @@ fn values_of(text: &[u8], name: Range<usize>) -> Vec<(Range<usize>, Syntax)> {
         (true, &MEMBER, Syntax::Quoted),
         (true, &PART, Syntax::Verbatim),
         (is_tag, &ELEMENT, Syntax::Verbatim),
-        (is_pair, &PAIR, Syntax::Form),
+        (is_pair && is_form, &FIELD, Syntax::Form),
+(is_pair, &PAIR, Syntax::Form),
         (true, &LOOSE, Syntax::Loose),
     ];
     let mut possible = syntaxes.into_iter().filter(|(applies, ..)| *applies);
@@ -158,7 +162,9 @@ fn admitted(text: &[u8], mut range: Range<usize>, syntax: Syntax, hint: Hint) ->
             serde_json::from_str(&format!("\"{raw}\"")).unwrap_or_else(|_| raw.to_owned())
         }
     };
-    let is_unusual = || is_distinctive(&value) && (is_quoted || has_digit(value.as_bytes()));
+    // As in YAML and `.env` files, and unlike `token = self.token` in a program.
+let is_setting = !text[..range.start].ends_with(b"= ") && !value.contains('.') && text.get(range.end).is_none_or(|byte| b"\r\n".contains(byte));
+let is_unusual = || is_distinctive(&value) && (is_quoted || is_setting || has_digit(value.as_bytes()));
     let counts =
         hint.admits(&value, syntax == Syntax::Form) && (syntax != Syntax::Loose || is_unusual());
     counts.then_some(Found {

@@ -47,7 +47,12 @@ pub fn stand_in(value: &str, number: usize) -> String {
 }
 
 pub fn is_stand_in(value: &str) -> bool {
-    value.contains(MARK) || value.contains(HEX_MARK)
+    stand_in_mark(value.as_bytes()).is_some()
+}
+
+/// The word by which a stand-in in this text is known.
+pub fn stand_in_mark(text: &[u8]) -> Option<&'static str> {
+[MARK, HEX_MARK].into_iter().find(|mark| memchr::memmem::find(text, mark.as_bytes()).is_some())
 }
 
 /// Clients split `user:password`, and may show the user.

@@ -35,7 +35,7 @@ fn is_random_run(run: &[u8]) -> bool {
     (digits >= 1 && run.iter().all(u8::is_ascii_hexdigit))
         || digits >= 3
         || (digits >= 1 && run.len() >= 16)
-        || cases * 5 > run.len() * 2
+        || (cases * 5 > run.len() * 2 && (digits >= 1 || run.len() >= 16))
 }
 
 pub fn is_uuid(value: &str) -> bool {

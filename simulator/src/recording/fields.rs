@@ -5,7 +5,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use percent_encoding::percent_decode_str;
 use serde_json::Value;
 
-use crate::message::Request;
+use crate::{credentials::stand_in_mark, message::Request};
 
 /// A larger body is compared as one text.
 const LARGEST_PARSED: usize = 1 << 20;
@@ -23,9 +23,9 @@ const PAGE_WORDS: [&str; 5] = ["continuation", "cursor", "marker", "offset", "pa
 pub enum Part {
     Path,
     Query,
-    Header,
-    Body,
-}
+    Header, Body,
+/// A body that is not text. Its value is a digest.
+Binary, }
 
 /// One value of a request. A member of a JSON body has a name such as `variables.ids.0`.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -133,7 +133,10 @@ impl Fields {
         match text.filter(|text| !text.contains('\0')) {
             Some(text) => self.add(Part::Body, name, text),
             None if is_upload => self.add(Part::Body, name, "binary"),
-            None => self.add(Part::Body, format!("{name}#{}", hash(content)), ""),
+            None => {
+let mark = stand_in_mark(content).unwrap_or("bytes");
+self.add(Part::Binary, name, format!("{mark}{}", hash(content)));
+}
         }
     }
 

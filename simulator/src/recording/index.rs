@@ -114,8 +114,9 @@ impl Index {
         let is_from_server = |value: &str| self.is_from_server(entries, value);
         let is_own = || !field.value.is_empty() && !is_from_server(&field.value);
         let in_slot = || {
-            let mut lengths = [None, Some(field.value.len())].into_iter();
-            lengths.any(|length| self.slots(entries).contains(&slot(request, field, length)))
+let length = field.value.len();
+let mut slots = [Slot::StandIn, Slot::StandInOnAnyPath, Slot::Random { length }].into_iter();
+slots.any(|slot| self.slots(entries).contains(&slot.key(request, field)))
         };
         let is_credential = reading.is_credential() && (!reading.has_bare_name() || is_own());
         if reading.is_nonce() || is_credential || (in_slot() && is_own()) {
@@ -132,13 +133,17 @@ impl Index {
             for Recorded { request, .. } in entries {
                 for field in &fields::of(request) {
                     let reading = Reading::of(field);
-                    if is_stand_in(&field.value) && !is_from_server(&field.value) {
-                        slots.insert(slot(request, field, None));
+                    let is_word = !field.value.contains([' ', '\n', '"', '<']);
+if is_word && is_stand_in(&field.value) && !is_from_server(&field.value) {
+let on_any_path = field.part != Part::Path && is_stand_in(&request.path);
+let slot = if on_any_path { Slot::StandInOnAnyPath } else { Slot::StandIn };
+slots.insert(slot.key(request, field));
                     } else if field.part != Part::Path
                         && !reading.is_position()
                         && reading.blurred(&request.verb, is_from_server) == ANY
                     {
-                        slots.insert(slot(request, field, Some(field.value.len())));
+                        let length = field.value.len();
+slots.insert(Slot::Random { length }.key(request, field));
                     }
                 }
             }
@@ -152,18 +157,24 @@ impl Index {
     }
 }
 
-/// `length` is that of a random word, which says something only of its own path. A stand-in has none.
-fn slot(request: &Request, field: &Field, length: Option<usize>) -> u64 {
-    let path = request.path.split('/');
-    let context: Vec<&str> = match field.part {
-        Part::Path => {
-            let own = field.name.split('/').next().and_then(|it| it.parse().ok());
-            let others = path.enumerate().filter(|(index, _)| Some(*index) != own);
-            others.map(|(_, segment)| segment).collect()
-        }
-        _ => path.filter(|_| length.is_some()).collect(),
-    };
-    hash((context, field.part, &field.name, length))
+/// What a recorded request had in a field.
+#[derive(Clone, Copy, Hash)]
+enum Slot {
+    StandIn,
+    /// The path had one too, so it cannot say which field this is.
+    StandInOnAnyPath,
+    Random { length: usize },
+}
+
+impl Slot {
+    fn key(self, request: &Request, field: &Field) -> u64 {
+        let own = field.name.split('/').next().filter(|_| field.part == Part::Path);
+        let own = own.and_then(|index| index.parse().ok());
+        let is_told = |index: usize| Some(index) != own && !matches!(self, Self::StandInOnAnyPath);
+        let segments = request.path.split('/').enumerate();
+        let path: Vec<_> = segments.filter(|(index, _)| is_told(*index)).collect();
+        hash((self, path, field.part, &field.name))
+    }
 }
 
 fn is_local(host: &str) -> bool {

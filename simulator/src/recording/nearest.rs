@@ -51,8 +51,8 @@ fn differences(a: &Request, b: &Request) -> Vec<String> {
         !reading.is_nonce() && !reading.is_credential()
     });
     let names = telling.map(|Field { part, name, .. }| match part {
-        Part::Body if name.is_empty() || name.contains('#') => "its body".to_owned(),
-        Part::Body => format!("`{name}` of its body"),
+        Part::Body | Part::Binary if name.is_empty() => "its body".to_owned(),
+        Part::Body | Part::Binary => format!("`{name}` of its body"),
         Part::Header => format!("the header `{name}`"),
         Part::Path | Part::Query => format!("`{name}`"),
     });

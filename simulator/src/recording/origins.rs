@@ -1,10 +1,11 @@
 //! Tells a value that the server handed out, such as a cursor or an id, from one that the client made up.
 
-use std::collections::HashMap;
+use std::{borrow::Cow, hash::BuildHasher};
 
+use hashbrown::HashMap;
 use percent_encoding::percent_decode;
 
-use super::{entry::Recorded, fields::hash};
+use super::entry::Recorded;
 
 /// A shorter word turns up in an answer by chance.
 const SHORTEST: usize = 4;
@@ -38,14 +39,18 @@ impl Origins {
 
     pub fn is_from_server(&self, value: &str) -> bool {
         let longest = words(value.as_bytes()).max_by_key(|word| word.len());
-        longest.is_some_and(|word| self.0.get(&hash(word)) == Some(&true))
+        longest.is_some_and(|word| self.0.get(&self.key(word)) == Some(&true))
     }
 
-    fn note(&mut self, text: &[u8], is_answer: bool) {
+    fn key(&self, word: &[u8]) -> u64 {
+self.0.hasher().hash_one(word)
+}
+
+fn note(&mut self, text: &[u8], is_answer: bool) {
         let (head, rest) = text.split_at(text.len().min(EDGE));
         for edge in [head, &rest[rest.len().saturating_sub(EDGE)..]] {
-            for word in words(&std::borrow::Cow::from(percent_decode(edge))) {
-                self.0.entry(hash(word)).or_insert(is_answer);
+            for word in words(&Cow::from(percent_decode(edge))) {
+                self.0.entry(self.key(word)).or_insert(is_answer);
             }
         }
     }

@@ -5,7 +5,7 @@ use std::{borrow::Cow, sync::LazyLock};
 use regex::{Captures, Regex};
 
 use super::fields::{Field, Part};
-use crate::credentials::{is_credential, is_position, is_uuid, looks_random, words};
+use crate::credentials::{in_text, is_credential, is_position, is_uuid, looks_random, words};
 
 /// Stands for any value that may differ.
 pub const ANY: &str = "\0";
@@ -36,7 +36,7 @@ const NONCES: [&str; 13] = [
 const NONCE_IDS: [&str; 6] = ["invocation", "mutation", "req", "request", "span", "trace"];
 const CLOCKS: [&str; 7] = ["date", "epoch", "expires", "now", "t", "time", "timestamp"];
 /// A name that ends in one of these says which thing is meant.
-const IDENTIFIERS: [&str; 8] = ["digest", "id", "ids", "number", "oid", "ref", "sha", "uuid"];
+const IDENTIFIERS: [&str; 10] = ["action", "digest", "id", "ids", "method", "number", "oid", "ref", "sha", "uuid"];
 
 /// What is known of a field, from its name and its value.
 pub struct Reading<'a> {
@@ -58,7 +58,7 @@ impl<'a> Reading<'a> {
         Self {
             field,
             words: names.find(|words| !words.is_empty()).unwrap_or_default(),
-            is_position: field.part == Part::Header || words(name).iter().any(|w| is_position(w)),
+            is_position: matches!(field.part, Part::Header | Part::Binary) || words(name).iter().any(|w| is_position(w)),
         }
     }
 
@@ -91,7 +91,7 @@ impl<'a> Reading<'a> {
         self.is_position
     }
 
-    /// Its value, without the times and random words that the client may have made up.
+    /// Its value, without the credentials, times and random words that the client may have made up.
     pub fn blurred(&self, verb: &str, is_from_server: impl Fn(&str) -> bool) -> Cow<'a, str> {
         static WORD: LazyLock<Regex> = LazyLock::new(|| {
             let uuid = "[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}";
@@ -114,7 +114,11 @@ impl<'a> Reading<'a> {
             let stays = self.is_position || is_from_server(value);
             return if stays { value } else { ANY }.into();
         }
-        WORD.replace_all(value, |found: &Captures| {
+        let mut value = value.to_owned();
+for found in in_text(value.as_bytes()).into_iter().rev() {
+if !is_from_server(&found.value) { value.replace_range(found.range, ANY); }
+}
+let blurred = WORD.replace_all(&value, |found: &Captures| {
             let word = &found[0];
             let is_number = word.len() >= 9 && word.parse::<f64>().is_ok();
             let blurred = if found.get(1).is_some() {
@@ -124,8 +128,8 @@ impl<'a> Reading<'a> {
                 let is_random = is_number || looks_random(word);
                 (is_random && !self.is_position && !is_from_server(word)).then_some(ANY)
             };
-            blurred.unwrap_or(word).to_owned()
-        })
+            blurred.unwrap_or(word).to_owned() });
+blurred.into_owned().into()
     }
 }
 

@@ -42,15 +42,14 @@ pub fn secrets(target: &Target, options: &Options, command: &[OsString]) -> Vec<
             secrets.push(Secret::Anywhere(value.as_str().into()));
         }
         secrets.extend(named(&name, &value));
-        secrets.extend(in_text(&value));
-    }
-    secrets
-}
+        secrets.extend(in_text(&value)); }
+secrets.extend(passed(target));
+secrets }
 
-pub fn passed(target: &Target) -> Vec<Secret> {
+fn passed(target: &Target) -> Vec<Secret> {
     let values = target.pass_env.iter().filter_map(env::var_os);
     let long = values.filter(|value| value.len() >= SHORTEST_PASSED);
-    long.map(|value| Secret::Anywhere(value.to_string_lossy().into()))
+    long.map(|value| Secret::Possible(value.to_string_lossy().into()))
         .collect()
 }
 

@@ -19,13 +19,15 @@ const PIECE: usize = 16;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Secret {
     Anywhere(Arc<str>),
+/// It may be a setting. It is masked anywhere, but a recording keeps it.
+Possible(Arc<str>),
     /// It is also a common word, so it is masked only after `=` or `:`.
     AsValue(Arc<str>),
 }
 
 impl Secret {
     pub fn text(&self) -> &str {
-        let (Self::Anywhere(text) | Self::AsValue(text)) = self;
+        let (Self::Anywhere(text) | Self::Possible(text) | Self::AsValue(text)) = self;
         text
     }
 }
@@ -45,7 +47,7 @@ impl Mask {
         let (mut anywhere, mut as_values) = (BTreeSet::new(), BTreeSet::new());
         for secret in secrets.filter(|secret| !secret.text().is_empty()) {
             match secret {
-                Secret::Anywhere(text) => {
+                Secret::Anywhere(text) | Secret::Possible(text) => {
                     let lines = text.lines().map(str::trim);
                     anywhere.extend(
                         lines

@@ -111,6 +111,31 @@ fn a_known_secret_under_no_name_replays_with_another() {
 }
 
 #[test]
+fn a_credential_inside_a_longer_body_may_differ_and_nothing_else_may() {
+    let query = |password: &str, page: u8| {
+        format!("POST /q\n\n{{\"query\":\"{{ all(password: \\\"{password}\\\", page: {page}) }}\"}}")
+    };
+    let binary = |path: &str, password: &str| format!("POST {path}\n\n\0\u{12}{password}");
+    let (scrubbed, _) = recording(&[
+        (&query(SECRET, 1), "200"),
+        (&binary("/login", SECRET), "200"),
+        (&binary("/get", "a"), "200"),
+    ])
+    .scrubbed(&[]);
+    let matching = |asked: String| scrubbed.matching(&request(&asked)).to_vec();
+    assert_eq!(matching(query("other-one", 1)), [0]);
+    assert_eq!(matching(binary("/login", "other")), [1]);
+    assert!(matching(query("other-one", 2)).is_empty() && matching(binary("/get", "b")).is_empty());
+}
+
+#[test]
+fn a_typed_password_is_replaced_to_its_end() {
+    let recording = recording(&[("POST /a\n\npassword=ab#tail'1&pin=two words", "200\n\npasswd: correcthorse\n")]);
+    let har = har(&recording.scrubbed(&["two words".into()]).0);
+    assert!(!["tail", "words", "horse"].iter().any(|part| har.contains(part)), "{har}");
+}
+
+#[test]
 fn what_clients_decode_can_still_be_decoded() {
     let encode = |text: &str| BASE64_URL_SAFE_NO_PAD.encode(text);
     let expiry = jiff::Timestamp::now().as_second() + 60;
