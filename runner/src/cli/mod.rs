@@ -18,6 +18,7 @@ mod man;
 mod output;
 mod pace;
 pub(crate) mod pick;
+mod record;
 mod reference;
 mod report;
 mod run;
@@ -65,6 +66,8 @@ enum Command {
     Pace(pace::Args),
     /// Try generated device faults, and shrink a failure to a case file
     Explore(explore::Args),
+    /// Run a program once, and save its requests and answers without their credentials
+    Record(record::Args),
     /// Run the simulated device alone, to develop a client against
     Sim(sim::Args),
     /// Write a clivet.toml for a program, or start a contract of your own
@@ -181,6 +184,7 @@ fn dispatch(command: Command, supervision: &Supervision) -> Result<Exit, Error> 
         Command::Backoff(args) => backoff::run(args),
         Command::Pace(args) => pace::run(args),
         Command::Explore(args) => explore::run(args),
+        Command::Record(args) => record::run(args),
         Command::Sim(args) => sim::run(args),
         Command::Init(args) => init::run(args),
         Command::Schema(args) => schema::run(args),

@@ -19,7 +19,7 @@ use traffic::Traffic;
 #[derive(Clone, Default)]
 pub struct Secrets {
     known: Vec<Secret>,
-    
+
     traffic: Vec<Traffic>,
     /// Built on first use, as a passing run shows no evidence.
     mask: Arc<OnceLock<Mask>>,
@@ -29,7 +29,7 @@ impl Secrets {
     pub fn of(target: &Target, options: &Options, command: &[OsString]) -> Self {
         Self {
             known: given::secrets(target, options, command),
-            
+
             ..Self::default()
         }
     }
@@ -58,8 +58,11 @@ impl Secrets {
 
     /// The values that are known to be credentials, for a recording to replace.
     pub fn credentials(&self) -> Vec<String> {
-        let sure = self.known.iter().filter(|it| !matches!(it, Secret::Possible(_)));
-sure.map(|it| it.text().to_owned()).collect()
+        let sure = self
+            .known
+            .iter()
+            .filter(|it| !matches!(it, Secret::Possible(_)));
+        sure.map(|it| it.text().to_owned()).collect()
     }
 
     pub fn hide(&self, text: &str) -> String {

@@ -2,6 +2,7 @@
 
 mod child;
 mod descendants;
+pub mod foreground;
 pub mod gate;
 pub mod guard;
 mod input;

@@ -10,6 +10,7 @@ mod optional;
 mod own_contract;
 mod paging;
 mod processes;
+mod recording;
 mod secrets;
 mod spellings;
 mod steps;

@@ -1,6 +1,7 @@
 //! The sources of answers. To add one, implement [`Backend`] and list it here.
 
 mod relay;
+mod replay;
 mod routes;
 mod zaparoo;
 
@@ -12,6 +13,7 @@ use crate::{hub::Hub, server::Backend};
 pub(crate) fn all(hub: &Arc<Hub>, address: SocketAddr) -> Vec<Arc<dyn Backend>> {
     vec![
         Arc::new(routes::Routes::default()),
+        Arc::new(replay::Replay::default()),
         Arc::new(relay::Relay::new(hub, address)),
         zaparoo::Core::start(hub, address),
     ]

@@ -101,7 +101,7 @@ pub fn spellings(value: &str) -> Vec<Vec<u8>> {
     ];
     forms.extend(encodings(value.as_bytes()).map(String::into_bytes));
     let is_hex = value.bytes().all(|byte| byte.is_ascii_hexdigit());
-if let Some(key) = STANDARD
+    if let Some(key) = STANDARD
         .decode(value)
         .ok()
         .filter(|key| key.len() >= SHORTEST_KEY && !is_hex)

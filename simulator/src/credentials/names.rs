@@ -96,7 +96,7 @@ pub fn hint(name: &str) -> Option<Hint> {
         _ if ["key", "token", "code"].iter().any(|s| is(QUALIFIERS, s)) => Some(Hint::Secret),
         _ if is_public("key") || is_public("token") => None,
         "id" if has("access") && has("key") => Some(Hint::Secret),
-"id" if has("secret") => Some(Hint::Likely),
+        "id" if has("secret") => Some(Hint::Likely),
         "id" => has("session").then_some(Hint::Session),
         "verifier" if has("code") => Some(Hint::Secret),
         _ => of_word(last).or_else(|| {
@@ -133,7 +133,9 @@ impl Hint {
         let is_opaque = || {
             let has_digit = value.contains(|c: char| c.is_ascii_digit());
             let is_ending = |it: &str| it.len() <= 4 && it.bytes().all(|b| b.is_ascii_lowercase());
-let is_file = value.rsplit_once('.').is_some_and(|(_, ending)| is_ending(ending));
+            let is_file = value
+                .rsplit_once('.')
+                .is_some_and(|(_, ending)| is_ending(ending));
             let is_long = value.len() >= 16 && looks_random(value);
             let is_word = !value.contains(char::is_whitespace) && !is_file;
             is_word && (is_long || (is_metadata && has_digit && value.len() >= 12))

@@ -68,8 +68,11 @@ fn by_name(text: &[u8]) -> Vec<Found> {
         builder.build(STEMS).expect("the stems are few")
     });
     let in_name = |byte: &&u8| byte.is_ascii_alphanumeric() || b"_-.".contains(byte);
-    let form_length = text.iter().take_while(|byte| !b" \n\"';<?".contains(byte)).count();
-let mut hints = HashMap::new();
+    let form_length = text
+        .iter()
+        .take_while(|byte| !b" \n\"';<?".contains(byte))
+        .count();
+    let mut hints = HashMap::new();
     let (mut found, mut done) = (Vec::new(), 0);
     for stem in FINDER.find_iter(text) {
         if stem.start() < done {
@@ -119,8 +122,8 @@ fn values_of(text: &[u8], name: Range<usize>, is_form: bool) -> Vec<(Range<usize
         ))
     });
     // A form that was typed by hand may hold what would end a URL.
-static FIELD: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\]?=([^&\s"'][^&\s]*)"#));
-let value = |regex: &Regex, from: usize| {
+    static FIELD: LazyLock<Regex> = LazyLock::new(|| pattern(r#"^\]?=([^&\s"'][^&\s]*)"#));
+    let value = |regex: &Regex, from: usize| {
         let captures = regex.captures(&text[from..])?;
         let value = captures.iter().skip(1).flatten().next()?;
         Some(from + value.start()..from + value.end())
@@ -133,7 +136,7 @@ let value = |regex: &Regex, from: usize| {
         (true, &PART, Syntax::Verbatim),
         (is_tag, &ELEMENT, Syntax::Verbatim),
         (is_pair && is_form, &FIELD, Syntax::Form),
-(is_pair, &PAIR, Syntax::Form),
+        (is_pair, &PAIR, Syntax::Form),
         (true, &LOOSE, Syntax::Loose),
     ];
     let mut possible = syntaxes.into_iter().filter(|(applies, ..)| *applies);
@@ -163,8 +166,13 @@ fn admitted(text: &[u8], mut range: Range<usize>, syntax: Syntax, hint: Hint) ->
         }
     };
     // As in YAML and `.env` files, and unlike `token = self.token` in a program.
-let is_setting = !text[..range.start].ends_with(b"= ") && !value.contains('.') && text.get(range.end).is_none_or(|byte| b"\r\n".contains(byte));
-let is_unusual = || is_distinctive(&value) && (is_quoted || is_setting || has_digit(value.as_bytes()));
+    let is_setting = !text[..range.start].ends_with(b"= ")
+        && !value.contains('.')
+        && text
+            .get(range.end)
+            .is_none_or(|byte| b"\r\n".contains(byte));
+    let is_unusual =
+        || is_distinctive(&value) && (is_quoted || is_setting || has_digit(value.as_bytes()));
     let counts =
         hint.admits(&value, syntax == Syntax::Form) && (syntax != Syntax::Loose || is_unusual());
     counts.then_some(Found {

@@ -52,7 +52,9 @@ pub fn is_stand_in(value: &str) -> bool {
 
 /// The word by which a stand-in in this text is known.
 pub fn stand_in_mark(text: &[u8]) -> Option<&'static str> {
-[MARK, HEX_MARK].into_iter().find(|mark| memchr::memmem::find(text, mark.as_bytes()).is_some())
+    [MARK, HEX_MARK]
+        .into_iter()
+        .find(|mark| memchr::memmem::find(text, mark.as_bytes()).is_some())
 }
 
 /// Clients split `user:password`, and may show the user.

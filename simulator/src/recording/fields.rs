@@ -23,9 +23,11 @@ const PAGE_WORDS: [&str; 5] = ["continuation", "cursor", "marker", "offset", "pa
 pub enum Part {
     Path,
     Query,
-    Header, Body,
-/// A body that is not text. Its value is a digest.
-Binary, }
+    Header,
+    Body,
+    /// A body that is not text. Its value is a digest.
+    Binary,
+}
 
 /// One value of a request. A member of a JSON body has a name such as `variables.ids.0`.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -134,9 +136,9 @@ impl Fields {
             Some(text) => self.add(Part::Body, name, text),
             None if is_upload => self.add(Part::Body, name, "binary"),
             None => {
-let mark = stand_in_mark(content).unwrap_or("bytes");
-self.add(Part::Binary, name, format!("{mark}{}", hash(content)));
-}
+                let mark = stand_in_mark(content).unwrap_or("bytes");
+                self.add(Part::Binary, name, format!("{mark}{}", hash(content)));
+            }
         }
     }
 

@@ -114,9 +114,14 @@ impl Index {
         let is_from_server = |value: &str| self.is_from_server(entries, value);
         let is_own = || !field.value.is_empty() && !is_from_server(&field.value);
         let in_slot = || {
-let length = field.value.len();
-let mut slots = [Slot::StandIn, Slot::StandInOnAnyPath, Slot::Random { length }].into_iter();
-slots.any(|slot| self.slots(entries).contains(&slot.key(request, field)))
+            let length = field.value.len();
+            let mut slots = [
+                Slot::StandIn,
+                Slot::StandInOnAnyPath,
+                Slot::Random { length },
+            ]
+            .into_iter();
+            slots.any(|slot| self.slots(entries).contains(&slot.key(request, field)))
         };
         let is_credential = reading.is_credential() && (!reading.has_bare_name() || is_own());
         if reading.is_nonce() || is_credential || (in_slot() && is_own()) {
@@ -134,16 +139,20 @@ slots.any(|slot| self.slots(entries).contains(&slot.key(request, field)))
                 for field in &fields::of(request) {
                     let reading = Reading::of(field);
                     let is_word = !field.value.contains([' ', '\n', '"', '<']);
-if is_word && is_stand_in(&field.value) && !is_from_server(&field.value) {
-let on_any_path = field.part != Part::Path && is_stand_in(&request.path);
-let slot = if on_any_path { Slot::StandInOnAnyPath } else { Slot::StandIn };
-slots.insert(slot.key(request, field));
+                    if is_word && is_stand_in(&field.value) && !is_from_server(&field.value) {
+                        let on_any_path = field.part != Part::Path && is_stand_in(&request.path);
+                        let slot = if on_any_path {
+                            Slot::StandInOnAnyPath
+                        } else {
+                            Slot::StandIn
+                        };
+                        slots.insert(slot.key(request, field));
                     } else if field.part != Part::Path
                         && !reading.is_position()
                         && reading.blurred(&request.verb, is_from_server) == ANY
                     {
                         let length = field.value.len();
-slots.insert(Slot::Random { length }.key(request, field));
+                        slots.insert(Slot::Random { length }.key(request, field));
                     }
                 }
             }
@@ -163,12 +172,18 @@ enum Slot {
     StandIn,
     /// The path had one too, so it cannot say which field this is.
     StandInOnAnyPath,
-    Random { length: usize },
+    Random {
+        length: usize,
+    },
 }
 
 impl Slot {
     fn key(self, request: &Request, field: &Field) -> u64 {
-        let own = field.name.split('/').next().filter(|_| field.part == Part::Path);
+        let own = field
+            .name
+            .split('/')
+            .next()
+            .filter(|_| field.part == Part::Path);
         let own = own.and_then(|index| index.parse().ok());
         let is_told = |index: usize| Some(index) != own && !matches!(self, Self::StandInOnAnyPath);
         let segments = request.path.split('/').enumerate();

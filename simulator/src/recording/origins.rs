@@ -43,10 +43,10 @@ impl Origins {
     }
 
     fn key(&self, word: &[u8]) -> u64 {
-self.0.hasher().hash_one(word)
-}
+        self.0.hasher().hash_one(word)
+    }
 
-fn note(&mut self, text: &[u8], is_answer: bool) {
+    fn note(&mut self, text: &[u8], is_answer: bool) {
         let (head, rest) = text.split_at(text.len().min(EDGE));
         for edge in [head, &rest[rest.len().saturating_sub(EDGE)..]] {
             for word in words(&Cow::from(percent_decode(edge))) {

@@ -10,8 +10,8 @@ use hyper::{
 
 use super::entry::Recorded;
 use crate::credentials::{
-    Finder, Found, apart, basic_secret, in_header, in_text, is_distinctive, is_stand_in, looks_random,
-    overlay, spellings, stand_in,
+    Finder, Found, apart, basic_secret, in_header, in_text, is_distinctive, is_stand_in,
+    looks_random, overlay, spellings, stand_in,
 };
 
 /// A header whose name has one of these words vouches for the body, and clients check it.
@@ -20,16 +20,27 @@ const CHECKSUMS: [&str; 5] = ["checksum", "crc32", "digest", "hash", "md5"];
 pub fn scrub(entries: &[Recorded], known: &[String]) -> (Vec<Recorded>, Vec<(String, String)>) {
     let mut stand_ins = StandIns::default();
     let mut entries = entries.to_vec();
-let known: Vec<&str> = known.iter().map(String::as_str).filter(|it| is_distinctive(it)).collect();
-let finder = Finder::new(known.iter().copied());
+    let known: Vec<&str> = known
+        .iter()
+        .map(String::as_str)
+        .filter(|it| is_distinctive(it))
+        .collect();
+    let finder = Finder::new(known.iter().copied());
     // First each is replaced where it is known for a credential, and then wherever else it turns up.
     for entry in &mut entries {
         rewrite(entry, |header, text| {
             let mut found = header.map_or_else(|| in_text(text), |name| in_header(name, text));
-// A known secret may be longer than what its place shows, as a password with a space is.
-let plain = finder.find(text).into_iter().filter(|hit| hit.spelling == Some(0));
-found.extend(plain.map(|hit| Found { range: hit.range, value: known[hit.value].to_owned(), is_sure: true }));
-stand_ins.replace(text, apart(found))
+            // A known secret may be longer than what its place shows, as a password with a space is.
+            let plain = finder
+                .find(text)
+                .into_iter()
+                .filter(|hit| hit.spelling == Some(0));
+            found.extend(plain.map(|hit| Found {
+                range: hit.range,
+                value: known[hit.value].to_owned(),
+                is_sure: true,
+            }));
+            stand_ins.replace(text, apart(found))
         });
     }
     for secret in known {

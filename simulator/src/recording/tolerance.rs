@@ -36,7 +36,9 @@ const NONCES: [&str; 13] = [
 const NONCE_IDS: [&str; 6] = ["invocation", "mutation", "req", "request", "span", "trace"];
 const CLOCKS: [&str; 7] = ["date", "epoch", "expires", "now", "t", "time", "timestamp"];
 /// A name that ends in one of these says which thing is meant.
-const IDENTIFIERS: [&str; 10] = ["action", "digest", "id", "ids", "method", "number", "oid", "ref", "sha", "uuid"];
+const IDENTIFIERS: [&str; 10] = [
+    "action", "digest", "id", "ids", "method", "number", "oid", "ref", "sha", "uuid",
+];
 
 /// What is known of a field, from its name and its value.
 pub struct Reading<'a> {
@@ -58,7 +60,8 @@ impl<'a> Reading<'a> {
         Self {
             field,
             words: names.find(|words| !words.is_empty()).unwrap_or_default(),
-            is_position: matches!(field.part, Part::Header | Part::Binary) || words(name).iter().any(|w| is_position(w)),
+            is_position: matches!(field.part, Part::Header | Part::Binary)
+                || words(name).iter().any(|w| is_position(w)),
         }
     }
 
@@ -115,10 +118,12 @@ impl<'a> Reading<'a> {
             return if stays { value } else { ANY }.into();
         }
         let mut value = value.to_owned();
-for found in in_text(value.as_bytes()).into_iter().rev() {
-if !is_from_server(&found.value) { value.replace_range(found.range, ANY); }
-}
-let blurred = WORD.replace_all(&value, |found: &Captures| {
+        for found in in_text(value.as_bytes()).into_iter().rev() {
+            if !is_from_server(&found.value) {
+                value.replace_range(found.range, ANY);
+            }
+        }
+        let blurred = WORD.replace_all(&value, |found: &Captures| {
             let word = &found[0];
             let is_number = word.len() >= 9 && word.parse::<f64>().is_ok();
             let blurred = if found.get(1).is_some() {
@@ -128,8 +133,9 @@ let blurred = WORD.replace_all(&value, |found: &Captures| {
                 let is_random = is_number || looks_random(word);
                 (is_random && !self.is_position && !is_from_server(word)).then_some(ANY)
             };
-            blurred.unwrap_or(word).to_owned() });
-blurred.into_owned().into()
+            blurred.unwrap_or(word).to_owned()
+        });
+        blurred.into_owned().into()
     }
 }
 

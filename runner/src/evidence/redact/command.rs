@@ -32,8 +32,12 @@ pub fn named(name: &str, value: &str) -> Option<Secret> {
         return None;
     }
     if value.len() >= SHORTEST {
-        let kind = if credentials::is_credential(name, value) { Secret::Anywhere } else { Secret::Possible };
-return Some(kind(value.into()));
+        let kind = if credentials::is_credential(name, value) {
+            Secret::Anywhere
+        } else {
+            Secret::Possible
+        };
+        return Some(kind(value.into()));
     }
     credentials::is_password_name(name).then(|| Secret::AsValue(value.into()))
 }

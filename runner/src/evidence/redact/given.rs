@@ -42,9 +42,11 @@ pub fn secrets(target: &Target, options: &Options, command: &[OsString]) -> Vec<
             secrets.push(Secret::Anywhere(value.as_str().into()));
         }
         secrets.extend(named(&name, &value));
-        secrets.extend(in_text(&value)); }
-secrets.extend(passed(target));
-secrets }
+        secrets.extend(in_text(&value));
+    }
+    secrets.extend(passed(target));
+    secrets
+}
 
 fn passed(target: &Target) -> Vec<Secret> {
     let values = target.pass_env.iter().filter_map(env::var_os);

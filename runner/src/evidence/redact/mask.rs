@@ -19,8 +19,8 @@ const PIECE: usize = 16;
 #[derive(Clone, Debug, PartialEq)]
 pub enum Secret {
     Anywhere(Arc<str>),
-/// It may be a setting. It is masked anywhere, but a recording keeps it.
-Possible(Arc<str>),
+    /// It may be a setting. It is masked anywhere, but a recording keeps it.
+    Possible(Arc<str>),
     /// It is also a common word, so it is masked only after `=` or `:`.
     AsValue(Arc<str>),
 }

@@ -113,7 +113,9 @@ fn a_known_secret_under_no_name_replays_with_another() {
 #[test]
 fn a_credential_inside_a_longer_body_may_differ_and_nothing_else_may() {
     let query = |password: &str, page: u8| {
-        format!("POST /q\n\n{{\"query\":\"{{ all(password: \\\"{password}\\\", page: {page}) }}\"}}")
+        format!(
+            "POST /q\n\n{{\"query\":\"{{ all(password: \\\"{password}\\\", page: {page}) }}\"}}"
+        )
     };
     let binary = |path: &str, password: &str| format!("POST {path}\n\n\0\u{12}{password}");
     let (scrubbed, _) = recording(&[
@@ -130,9 +132,17 @@ fn a_credential_inside_a_longer_body_may_differ_and_nothing_else_may() {
 
 #[test]
 fn a_typed_password_is_replaced_to_its_end() {
-    let recording = recording(&[("POST /a\n\npassword=ab#tail'1&pin=two words", "200\n\npasswd: correcthorse\n")]);
+    let recording = recording(&[(
+        "POST /a\n\npassword=ab#tail'1&pin=two words",
+        "200\n\npasswd: correcthorse\n",
+    )]);
     let har = har(&recording.scrubbed(&["two words".into()]).0);
-    assert!(!["tail", "words", "horse"].iter().any(|part| har.contains(part)), "{har}");
+    assert!(
+        !["tail", "words", "horse"]
+            .iter()
+            .any(|part| har.contains(part)),
+        "{har}"
+    );
 }
 
 #[test]
