@@ -6,7 +6,7 @@ branding:
 
 inputs:
   args:
-    description: A clivet command and its arguments, as shell words. It may be run, check, backoff, pace, report or certify
+    description: A clivet command and its arguments, as shell words. It may be run, audit, check, backoff, pace, report or certify
     default: run
   working-directory:
     description: Where clivet runs

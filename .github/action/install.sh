@@ -10,7 +10,7 @@ if [[ ! -x $root/bin/clivet ]]; then
   mkdir -p "$root"
   cd "$root"
   if [[ $CLIVET_REF == v* ]] && curl -fsSL --retry 3 --fail-early -O "$url" -O "$url.sha256"; then
-    sha256sum --check "$archive.sha256"
+    sha256sum -c "$archive.sha256"
     tar -xzf "$archive"
   else
     cargo install --locked --path "$GITHUB_ACTION_PATH/runner" --root "$root"

@@ -11,18 +11,24 @@ jobs:
   build:
     strategy:
       matrix:
-        # The oldest images, so that the binaries need no newer glibc.
-        os: [ubuntu-22.04, ubuntu-22.04-arm]
+        include:
+          # Debian 12, as a binary that is linked on the runner itself would need its newer glibc.
+          - { os: ubuntu-24.04, container: "rust:1-bookworm" }
+          - { os: ubuntu-24.04-arm, container: "rust:1-bookworm" }
+          - { os: macos-15, container: "" }
+          - { os: macos-15-intel, container: "" }
     runs-on: ${{ matrix.os }}
+    container: ${{ matrix.container }}
     steps:
-      - uses: actions/checkout@v4
-      - run: cargo build --release --locked --package clivet
-      - name: Check the binary
+      - uses: actions/checkout@v6
+      - run: packaging/build dist
+      - name: Check the archive in an empty folder
         run: |
-          test "$(target/release/clivet --version)" = "clivet ${GITHUB_REF_NAME#v}"
-          target/release/clivet demo
-      - run: .github/action/package.sh target/release/clivet dist
-      - uses: actions/upload-artifact@v4
+          cd "$(mktemp -d)"
+          tar -xzf "$GITHUB_WORKSPACE"/dist/clivet-*.tar.gz
+          test "$(bin/clivet --version)" = "clivet ${GITHUB_REF_NAME#v}"
+          bin/clivet demo
+      - uses: actions/upload-artifact@v7
         with:
           name: ${{ matrix.os }}
           path: dist
@@ -33,10 +39,12 @@ jobs:
     permissions:
       contents: write
     steps:
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with:
-          merge-multiple: true
-      - run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes clivet-*
+          path: built
+      # Every platform writes the same npm launcher, so its copies replace each other.
+      - run: mkdir dist && find built -type f -exec cp {} dist ';'
+      - run: gh release create "$GITHUB_REF_NAME" --verify-tag --generate-notes dist/*
         env:
           GH_TOKEN: ${{ github.token }}
           GH_REPO: ${{ github.repository }}

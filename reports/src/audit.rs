@@ -61,6 +61,15 @@ impl<'a> Folded<'a> {
     }
 }
 
+impl Column<'_> {
+    /// What each cell says, when nothing is wrong and all that apply read alike.
+    pub fn only_text(&self) -> Option<&str> {
+        let mut cells = self.cells.iter().filter(|cell| cell.0 != CaseStatus::Skip);
+        let first = cells.next().filter(|cell| cell.0 == CaseStatus::Pass)?;
+        cells.all(|cell| cell == first).then_some(&first.1)
+    }
+}
+
 fn signed(status: CaseStatus, text: &str) -> (CaseStatus, String) {
     match SIGNS.iter().find(|(marked, ..)| *marked == status) {
         Some((_, sign, _)) => (status, format!("{sign} {text}")),

@@ -7,6 +7,23 @@ use crate::CaseReport;
 
 type Fields = BTreeMap<String, Vec<String>>;
 
+/// What a report holds in place of the fields of an output that has too many to note.
+pub fn too_large() -> Fields {
+    Fields::from([("*".to_owned(), vec![TOO_LARGE.to_owned()])])
+}
+
+const TOO_LARGE: &str = "too large";
+
+fn is_too_large(fields: &Fields) -> bool {
+    fields.get("*").is_some_and(|types| types == &[TOO_LARGE])
+}
+
+/// Whether any step of a case has fields to compare.
+pub(super) fn has_fields(case: &CaseReport) -> bool {
+    let mut steps = case.steps.iter();
+    steps.any(|step| !step.fields.is_empty() && !is_too_large(&step.fields))
+}
+
 /// Compares the steps that both releases ran, and ended the same way.
 pub(super) fn compare(old: &CaseReport, new: &CaseReport) -> Vec<Sighting> {
     let mut found = Vec::new();
@@ -26,9 +43,15 @@ pub(super) fn compare(old: &CaseReport, new: &CaseReport) -> Vec<Sighting> {
             }
             break;
         }
-        if after.fields.is_empty() && !before.fields.is_empty() {
-            let message = "its output is no longer JSON of a size that can be compared";
+        let [was_large, is_large] = [before, after].map(|step| is_too_large(&step.fields));
+        if !was_large && !before.fields.is_empty() && (is_large || after.fields.is_empty()) {
+            let message = "the output is no longer JSON of a size that can be compared";
             found.push(("fields-uncompared", String::new(), message.to_owned()));
+            continue;
+        }
+        if was_large || is_large {
+            let message = "the output is over 1 MiB or 2,000 paths, so its fields are not compared";
+            found.push(("fields-too-large", String::new(), message.to_owned()));
             continue;
         }
         if before.fields == after.fields {

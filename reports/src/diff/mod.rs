@@ -8,6 +8,7 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
+pub use self::fields::too_large;
 use crate::summary::{grouped, reason};
 use crate::terminal::page::{CYAN, GREEN, PLAIN, Page, RED, YELLOW};
 use crate::words::{counted, some_of};
@@ -100,6 +101,7 @@ impl Diff {
                 cases,
             });
         }
+        let has_large_output = changes.iter().any(|c| c.rule == "fields-too-large");
         let mut of_the_run = |(rule, subject, message): Sighting| {
             changes.push(Change {
                 rule,
@@ -113,6 +115,10 @@ impl Diff {
             && let Some(sighting) = curve::compare(&new.suite.name, before, after)
         {
             of_the_run(sighting);
+        }
+        if has_large_output && !pairs.iter().any(|(_, after)| fields::has_fields(after)) {
+            let message = "no output was small enough to have its fields compared";
+            of_the_run(("fields-uncompared", String::new(), message.to_owned()));
         }
         if old.suite.digest != new.suite.digest {
             let message = "the suite changed between the runs, which may explain a difference";

@@ -30,7 +30,7 @@ pub(super) fn rows(report: &Report) -> Vec<ClauseRow<'_>> {
     let mut by_outcome = HashMap::<_, Vec<&CaseReport>>::new();
     for case in &report.cases {
         let broken = case.standing_findings().map(|finding| &finding.clause);
-        for id in case.needed_by.iter().chain(broken) {
+        for id in case.needed_by.iter().chain(&case.judged).chain(broken) {
             let cases = by_outcome.entry((id, outcome(case, id))).or_default();
             if !cases.last().is_some_and(|last| std::ptr::eq(*last, case)) {
                 cases.push(case);

@@ -22,6 +22,7 @@ use crate::{AuditTable, CaseReport, Lane, Moment, Report, StepEvidence, Verdict,
 const PROBLEMS_IN_FULL: usize = 50;
 const OTHER_CAUSES: usize = 20;
 const CASES_WITH_EVIDENCE: usize = 300;
+const LONG_LIST: usize = 2000;
 const LINKS: usize = 40;
 
 const SCRIPT: &str = include_str!("../../templates/report.mjs");

@@ -161,11 +161,12 @@ fn kind(finding: &Finding) -> (&str, Option<&str>, bool) {
 
 /// The offending bytes speak for themselves. Without any, the program's complaint counts too.
 fn evidence(case: &CaseReport, finding: &Finding) -> Vec<String> {
-    let mut parts = vec![gist(&finding.message)];
     if let Some(excerpt) = &finding.excerpt {
-        parts.push(gist(&excerpt.marked));
-        return parts;
+        // A remark such as "(the first of 5)" only counts them.
+        let statement = finding.message.split(" (").next().unwrap_or_default();
+        return vec![gist(statement), gist(&excerpt.marked)];
     }
+    let mut parts = vec![gist(&finding.message)];
     parts.extend(finding.seen.as_deref().map(gist));
     let step = case.step_or_last(finding.step);
     parts.extend(step.into_iter().flat_map(StepEvidence::complaint_gist));

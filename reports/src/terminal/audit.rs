@@ -5,13 +5,14 @@ use unicode_width::UnicodeWidthStr;
 
 use super::page::{BOLD, DIM, PLAIN, Page, style_of};
 use crate::audit::{Column, Folded};
+use crate::summary::grouped;
 use crate::text::{clipped, visible};
 use crate::{AuditTable, CaseReport, CaseStatus};
 
 const WIDTH: usize = 80;
 const GAP: usize = 2;
-/// A longer request gets a line to itself, above its cells.
-const WIDEST_REQUEST: usize = 32;
+/// The least and the most room for a request. A longer one gets a line to itself, above its cells.
+const WIDEST_REQUEST: (usize, usize) = (24, 48);
 const REQUEST_CHARACTERS: usize = 200;
 /// Opens each line, so that none starts with a program's text.
 const GUTTER: &str = "│ ";
@@ -22,18 +23,50 @@ pub(super) fn table(page: &mut Page, case: &CaseReport, table: &AuditTable) {
     let labels: Vec<_> = labels
         .map(|label| clipped(&label, REQUEST_CHARACTERS).into_owned())
         .collect();
-    let widths = labels.iter().map(|label| label.width());
-    let indent = widths.filter(|width| *width <= WIDEST_REQUEST).max();
-    let indent = indent.unwrap_or(0);
-    let room = WIDTH - GUTTER.width() - indent;
-    for band in bands(&folded.columns, room) {
-        page.gap();
-        Band::new(band, indent, room).show(page, &labels);
+    let remarks = folded.legend().into_iter().chain(table.sampling());
+    let widths = || labels.iter().map(|label| label.width());
+    let indent_within = |most| widths().filter(|width| *width <= most).max().unwrap_or(0);
+    let room = WIDTH - GUTTER.width();
+    let spare = |columns: &[Column]| {
+        let used = columns.iter().map(|column| GAP + least_width(column));
+        room.saturating_sub(used.sum())
+    };
+    let mut columns = folded.columns;
+    let mut uniform = Vec::new();
+    if spare(&columns) < indent_within(WIDEST_REQUEST.1) {
+        (uniform, columns) = columns.into_iter().partition(|c| c.only_text().is_some());
     }
-    for remark in folded.legend().into_iter().chain(table.sampling()) {
+    let indent = indent_within(spare(&columns).clamp(WIDEST_REQUEST.0, WIDEST_REQUEST.1));
+    for band in bands(&columns, room - indent) {
+        page.gap();
+        Band::new(band, indent, room - indent).show(page, &labels);
+    }
+    if columns.is_empty() {
+        for label in &labels {
+            page.line(&[(DIM, GUTTER), (PLAIN, label)]);
+        }
+    }
+    in_words(page, &uniform);
+    for remark in remarks {
         page.line(&[(DIM, GUTTER), (DIM, &remark)]);
     }
     page.gap();
+}
+
+/// `exit 1 for every request: 400, 401`, for columns that have no room and need none.
+fn in_words(page: &mut Page, columns: &[Column]) {
+    let outcomes = columns
+        .iter()
+        .filter_map(|c| Some((c.only_text()?, &c.faults)));
+    for (text, faults) in grouped(outcomes) {
+        let mut opening = format!("{} for every request: ", visible(text));
+        let faults: Vec<_> = faults.into_iter().flatten().copied().collect();
+        let width = (WIDTH - GUTTER.width()).saturating_sub(opening.width());
+        for line in listed(&faults, width) {
+            page.line(&[(DIM, GUTTER), (PLAIN, &opening), (BOLD, &line)]);
+            opening = " ".repeat(opening.width());
+        }
+    }
 }
 
 /// Parts the columns into runs that fit side by side.
@@ -58,10 +91,10 @@ fn least_width(column: &Column) -> usize {
     texts.map(|text| visible(text).width()).max().unwrap_or(0)
 }
 
-/// The names of a column's faults, in as few lines as its width allows.
-fn heading(column: &Column, width: usize) -> Vec<String> {
+/// Names of faults, in as few lines as the width allows.
+fn listed(faults: &[&str], width: usize) -> Vec<String> {
     let mut lines: Vec<String> = Vec::new();
-    for fault in column.faults.iter().map(|fault| visible(fault)) {
+    for fault in faults.iter().map(|fault| visible(fault)) {
         match lines.last_mut() {
             Some(line) if line.width() + 2 + fault.width() <= width => {
                 *line += &format!(", {fault}");
@@ -85,20 +118,24 @@ impl<'c, 'a> Band<'c, 'a> {
         let mut columns: Vec<_> = columns.iter().map(|c| (c, least_width(c))).collect();
         let used = columns.iter().map(|(_, width)| GAP + width).sum();
         for _ in used..room {
-            let height = |(column, width): &&mut (&Column, usize)| heading(column, *width).len();
+            let height =
+                |(column, width): &&mut (&Column, usize)| listed(&column.faults, *width).len();
             if let Some((_, width)) = columns.iter_mut().max_by_key(height) {
                 *width += 1;
             }
         }
         for (column, width) in &mut columns {
-            let lines = heading(column, *width).into_iter();
+            let lines = listed(&column.faults, *width).into_iter();
             *width = lines.fold(least_width(column), |most, line| most.max(line.width()));
         }
         Self { columns, indent }
     }
 
     fn show(&self, page: &mut Page, labels: &[String]) {
-        let headings = self.columns.iter().map(|(c, width)| heading(c, *width));
+        let headings = self
+            .columns
+            .iter()
+            .map(|(c, width)| listed(&c.faults, *width));
         let headings: Vec<_> = headings.collect();
         let height = headings.iter().map(Vec::len).max().unwrap_or(0);
         for from_bottom in (0..height).rev() {

@@ -72,6 +72,36 @@ error[silent-loss]: it printed 2 of 3 items
 }
 
 #[test]
+fn columns_with_nothing_wrong_become_sentences_when_the_table_is_too_wide() {
+    let faults = [
+        "400",
+        "401",
+        "429",
+        "stall in body",
+        "lost reply",
+        "dripped",
+    ];
+    let cells = |last| vec!["exit 1", "exit 1", "3 tries", "waits", last, "same"];
+    let request = "GET api.example.test/v2/items?page=";
+    let rows = [
+        (&*format!("{request}1"), cells("exit 1")),
+        (&*format!("{request}3"), cells("LOSS")),
+    ];
+    let wanted = "\
+│                                       lost reply
+│                                       ──────────
+│ GET api.example.test/v2/items?page=1  exit 1
+│ GET api.example.test/v2/items?page=3  ✕ LOSS
+│ exit 1 for every request: 400, 401
+│ 3 tries for every request: 429
+│ waits for every request: stall in body
+│ same for every request: dripped
+";
+    let text = shown(&audit(&faults, &rows));
+    assert!(text.starts_with(wanted), "{text}");
+}
+
+#[test]
 fn the_other_kinds_have_the_table_too() {
     let markdown = rendered(Kind::Markdown, &paging());
     let row = "| ` GET a.test/i?p=2 (+398 alike) ` | exit 1 | **✕ LOSS** | **✕ LOSS** | ends |\n";

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use clivet_reports::diff::too_large;
 use clivet_suites::assertion::{Stream as On, StreamTest};
 use serde_json::Value;
 use serde_json_path::JsonPath;
@@ -22,9 +23,16 @@ pub fn of_output(paths: Option<Vec<String>>, framed: &Framed, tests: &[&StreamTe
         (On::Either, "either"),
     ]
     .into_iter();
-    let json = streams.filter(|(on, _)| {
-        tests.iter().any(|test| test.on == *on) && framed.length(*on) <= LARGEST_STREAM
-    });
+    let json = streams.filter(|(on, _)| tests.iter().any(|test| test.on == *on));
+    if paths.as_ref().is_some_and(Vec::is_empty) {
+        return Fields::new();
+    }
+    if json
+        .clone()
+        .any(|(on, _)| framed.length(on) > LARGEST_STREAM)
+    {
+        return too_large();
+    }
     let values = json.filter_map(|(on, name)| Some((name, framed.json(on).ok()??)));
     let output: Value = values.collect();
     let mut fields = Fields::new();
@@ -50,7 +58,7 @@ pub fn of_output(paths: Option<Vec<String>>, framed: &Framed, tests: &[&StreamTe
     }
     // Of a shape that was cut short, `clivet diff` would take the rest for removed.
     if fields.len() >= MOST_FIELDS {
-        fields.clear();
+        return too_large();
     }
     fields
 }

@@ -3,11 +3,9 @@
 use crate::acme::*;
 use crate::support::{CLIVET, Folder, Outcome, repository};
 
-fn step(folder: &Folder, script: &str, args: &[&str], variables: &[(&str, &str)]) -> Outcome {
+fn step(folder: &Folder, script: &str, variables: &[(&str, &str)]) -> Outcome {
     let mut command = folder.command("bash");
-    command
-        .arg(repository().join(".github/action").join(script))
-        .args(args);
+    command.arg(repository().join(".github/action").join(script));
     for name in ["GITHUB_OUTPUT", "GITHUB_STEP_SUMMARY", "GITHUB_PATH"] {
         command.env(name, folder.write(name, "").path(name));
     }
@@ -23,7 +21,7 @@ fn the_action_passes_on_the_verdict_with_a_summary_and_reports() {
             ("CLIVET_REPORTS", "my out/r"),
             ("CLIVET_SUMMARY", "true"),
         ];
-        let exit = step(&folder, "judge.sh", &[], &inputs).exit;
+        let exit = step(&folder, "judge.sh", &inputs).exit;
         (exit, folder.read("GITHUB_OUTPUT"))
     };
     assert_eq!(
@@ -53,7 +51,9 @@ fn the_action_installs_what_a_release_packages_unless_it_is_damaged() {
         .write("small", format!("#!/bin/sh\nexec '{CLIVET}' \"$@\""))
         .shell("chmod +x small")
         .exits(0);
-    step(&folder, "package.sh", &["./small", release], &[]).exits(0);
+    let mut build = folder.command("python3");
+    build.arg(repository().join("packaging/build"));
+    Outcome::of(build.args([release, "--binary", "small"])).exits(0);
     let install = |temporary: &str| {
         let variables = [
             (
@@ -67,7 +67,7 @@ fn the_action_installs_what_a_release_packages_unless_it_is_damaged() {
             ("CLIVET_REPOSITORY", "acme/clivet"),
             ("CLIVET_REF", "v1.0.0"),
         ];
-        step(&folder, "install.sh", &[], &variables)
+        step(&folder, "install.sh", &variables)
     };
     install("first").exits(0);
     let installed =

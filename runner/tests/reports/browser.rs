@@ -51,13 +51,61 @@ impl Browser {
         for domain in ["Page", "Network", "Log"] {
             browser.call(&format!("{domain}.enable"), json!({}));
         }
-        browser.events.clear();
-        browser.call(
-            "Page.navigate",
-            json!({ "url": format!("file://{}", page.display()) }),
-        );
+        // The blank page has loaded by then, so that its event is not taken for the report's.
         browser.eval("new Promise(done => document.readyState == 'complete' ? done() : onload = () => done())");
+        browser.events.clear();
+        let url = format!("file://{}", page.display());
+        browser.load("Page.navigate", json!({ "url": url }));
         browser
+    }
+
+    pub fn reload(&mut self) {
+        self.load("Page.reload", json!({}));
+    }
+
+    fn load(&mut self, method: &str, params: Value) {
+        let start = self.events.len();
+        self.call(method, params);
+        let is_load = |event: &Value| event["method"] == "Page.loadEventFired";
+        while !self.events[start..].iter().any(is_load) {
+            let event = self.receive();
+            self.events.push(event);
+        }
+    }
+
+    pub fn resize(&mut self, width: u32, height: u32) {
+        let screen = json!({
+            "width": width, "height": height, "deviceScaleFactor": 1, "mobile": width < 500,
+        });
+        self.call("Emulation.setDeviceMetricsOverride", screen);
+    }
+
+    /// Waits until the page has been drawn a few times, so that scrolling has come to rest.
+    pub fn settle(&mut self) {
+        for _ in 0..5 {
+            self.eval("new Promise(done => requestAnimationFrame(() => done()))");
+        }
+    }
+
+    /// Presses Tab until an element of this kind has the focus.
+    pub fn tab_to(&mut self, selector: &str) {
+        let reached = (0..100).any(|_| {
+            self.press("Tab");
+            self.eval(&format!("document.activeElement.matches('{selector}')")) == true
+        });
+        assert!(reached, "{selector}");
+    }
+
+    /// The value of a function for each element that matches and can be seen.
+    pub fn visible(&mut self, selector: &str, function: &str) -> Value {
+        let all = format!("[...document.querySelectorAll(`{selector}`)]");
+        self.eval(&format!(
+            "{all}.filter(e => e.checkVisibility()).map({function})"
+        ))
+    }
+
+    pub fn texts(&mut self, selector: &str) -> Value {
+        self.visible(selector, r"e => e.textContent.replace(/\s+/g, ' ').trim()")
     }
 
     pub fn call(&mut self, method: &str, params: Value) -> Value {
@@ -67,16 +115,20 @@ impl Browser {
         }
         write!(self.process.stdin.as_ref().unwrap(), "{request}\0").unwrap();
         loop {
-            let mut bytes = Vec::new();
-            self.messages.read_until(0, &mut bytes).unwrap();
-            assert_eq!(bytes.pop(), Some(0), "Chromium is missing, or has ended");
-            let mut message: Value = serde_json::from_slice(&bytes).unwrap();
+            let mut message = self.receive();
             if message["id"] == 1 {
                 assert!(message["error"].is_null(), "{message}");
                 return message["result"].take();
             }
             self.events.push(message);
         }
+    }
+
+    fn receive(&mut self) -> Value {
+        let mut bytes = Vec::new();
+        self.messages.read_until(0, &mut bytes).unwrap();
+        assert_eq!(bytes.pop(), Some(0), "Chromium is missing, or has ended");
+        serde_json::from_slice(&bytes).unwrap()
     }
 
     pub fn eval(&mut self, expression: &str) -> Value {
@@ -92,6 +144,7 @@ impl Browser {
             "Tab" => (9, ""),
             "Enter" => (13, "\r"),
             "ArrowRight" => (39, ""),
+            "/" => (191, "/"),
             _ => panic!("no code is known for {key}"),
         };
         for kind in ["keyDown", "keyUp"] {

@@ -103,3 +103,17 @@ fn output_that_becomes_one_string_is_retyped() {
     let found = regressions(&project(""), "echo '{\"a\":1}'", "echo '\"a\"'");
     assert!(found.contains(&"field-retyped stdout".into()), "{found:?}");
 }
+
+#[test]
+fn an_output_too_large_to_compare_is_no_pass() {
+    let folder = crate::support::Folder::new();
+    let keys = (0..3000).map(|n| format!("\"k{}_{}\":1", "x".repeat(n / 100), n % 100));
+    let many_keys = format!("{{{}}}\n", keys.collect::<Vec<_>>().join(","));
+    let many_bytes = format!("{{\"a\":\"{}\"}}\n", "x".repeat(1 << 20));
+    for output in [many_keys, many_bytes] {
+        let check = "clivet check --report json=r.json -- cat output";
+        folder.write("output", output).shell(check).exits(0);
+        let said = folder.shell("clivet diff r.json r.json").exits(3).stdout;
+        assert!(said.contains("note[fields-too-large]"), "{said}");
+    }
+}

@@ -7,6 +7,7 @@ mod certificates;
 mod ci;
 mod diff;
 mod formats;
+mod packages;
 mod page;
 mod rust;
 #[path = "../support/mod.rs"]
