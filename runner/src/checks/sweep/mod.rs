@@ -13,6 +13,13 @@ use crate::observation::Ending;
 
 impl Driver for Sweep {
     fn drive(&self, step: &mut StepRun) -> Result<(), Stop> {
+        if self.is_given_lines() {
+            let lines = step.scope().value(&self.commands.as_str().into())?;
+            return lines.as_array().into_iter().flatten().try_for_each(|line| {
+                step.define(SWEPT, line.clone());
+                step.run_once()
+            });
+        }
         let (commands, skipped) = commands_to_sweep(step, self)?;
         let mut misused = Vec::new();
         for words in &commands {
@@ -20,8 +27,9 @@ impl Driver for Sweep {
             let mut waiting_since = None;
             let mut has_waited_enough = |running: &mut Running| {
                 running.has_waited()
-                    && waiting_since.get_or_insert_with(Instant::now).elapsed()
-                        > self.patience.get()
+                    && self.patience.is_some_and(|patience| {
+                        waiting_since.get_or_insert_with(Instant::now).elapsed() > patience.get()
+                    })
             };
             let observation = step.observe(RunOptions {
                 dismiss: Some(&mut has_waited_enough),
