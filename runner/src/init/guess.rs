@@ -27,9 +27,13 @@ pub enum Guess {
     None,
 }
 
-pub fn candidates(binding: &Binding) -> impl Iterator<Item = &Value> {
+/// An example shows a form. It is a candidate only if it is one command, and a proof can try it.
+fn candidates(binding: &Binding) -> impl Iterator<Item = &Value> {
+    let is_triable = |example: &&Value| binding.proof.is_some() && example.get("before").is_none();
     let guesses = binding.default.iter().chain(&binding.fallbacks);
-    guesses.chain(&binding.candidates).chain(&binding.example)
+    guesses
+        .chain(&binding.candidates)
+        .chain(binding.example.iter().filter(is_triable))
 }
 
 /// Binds what works in `plan`'s target as it goes, because later proofs rest on earlier bindings.
@@ -106,6 +110,10 @@ impl Guesser<'_> {
         for source in [Self::written, Self::refitted, Self::read_from_output] {
             for value in source(self, name, binding) {
                 if !tried.contains(&value) && self.works(name, binding, &value) {
+                    // The suite will run it, and its help may name options that later bindings add.
+                    if let (Ok(found), false) = (Arguments::read(&value), binding.every_run) {
+                        self.help.consult(self.plan, command_of(&found.args));
+                    }
                     return match binding.proof {
                         _ if Some(&value) == fixed => Guess::Default,
                         Some(_) => Guess::Proven(value),

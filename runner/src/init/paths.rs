@@ -18,9 +18,11 @@ pub fn likeliest(samples: &[Value], like: &[&str], suits: impl Fn(&Value) -> boo
     found.retain(|(path, value)| seen.insert(path.clone()) && suits(value));
     let known: HashSet<String> = like.iter().flat_map(|path| last_words(path)).collect();
     let starts: HashSet<&str> = like.iter().filter_map(|path| names(path).next()).collect();
+    let expects_many = like.iter().any(|path| path.contains('*'));
     found.sort_by_cached_key(|(path, value)| {
         Reverse((
             last_words(path).any(|word| known.contains(&word)),
+            path.contains("[*]") == expects_many,
             names(path)
                 .next()
                 .is_some_and(|start| starts.contains(start)),
