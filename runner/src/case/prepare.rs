@@ -14,7 +14,10 @@ use crate::evidence::Evidence;
 use crate::observation::Ending;
 
 pub fn prepare(sandbox: &mut Sandbox, evidence: &mut Evidence, placed: Placed) -> Result<(), Stop> {
-    lay_out(sandbox, placed.step)?;
+    if placed.step.fresh {
+        sandbox.prepared.clear();
+    }
+    lay_out(&sandbox.scope, placed.step)?;
     for (name, before) in launch::preparations(&sandbox.scope, placed.step)? {
         if sandbox.prepared.contains(&before) {
             continue;
@@ -28,13 +31,11 @@ pub fn prepare(sandbox: &mut Sandbox, evidence: &mut Evidence, placed: Placed) -
     Ok(())
 }
 
-fn lay_out(sandbox: &mut Sandbox, step: &Step) -> Result<(), Stop> {
-    let scope = &sandbox.scope;
+fn lay_out(scope: &Scope, step: &Step) -> Result<(), Stop> {
     let Some(scratch) = &scope.scratch else {
         return Ok(());
     };
     if step.fresh {
-        sandbox.prepared.clear();
         scratch
             .renew(scope.context.plan.workdir.as_ref())
             .map_err(|error| {
@@ -97,7 +98,7 @@ fn run(
         role: Role::Setup,
         is_of_target: true,
     };
-    lay_out(sandbox, step)?;
+    lay_out(&sandbox.scope, step)?;
     let observation = sandbox.run(placed, RunOptions::default())?;
     let ending = observation.run.ending;
     if ended_well(&sandbox.scope, step, ending)? {

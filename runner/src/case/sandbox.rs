@@ -32,7 +32,7 @@ pub struct Sandbox<'a> {
     pub epoch: Instant,
     /// The machine ran short of something during one of its runs.
     pub was_starved: bool,
-    /// The lists of `before` steps that have run in this scratch folder.
+    /// The lists of `before` steps that have run, since the last step of the case that started afresh.
     pub prepared: Vec<Value>,
     core: Option<Slot>,
 }
