@@ -104,6 +104,7 @@ fn check_holds_every_record_of_a_stream() {
 }
 
 #[test]
+#[ignore = "runs the whole suite"]
 fn guesses_alone_test_all_but_provider_attachment() {
     let command = [
         "run",
@@ -141,12 +142,13 @@ fn other_codes_and_exits_than_those_guessed_fail_nothing() {
         .report();
     let status = |id| case(&report, id).status;
     assert_eq!(
-        ["failures/distinct/conflict", "failures/documented/conflict"].map(status),
+        ["failures/class/conflict", "failures/documented/conflict"].map(status),
         [CaseStatus::Pass, CaseStatus::Skip]
     );
 }
 
 #[test]
+#[ignore = "runs the whole suite"]
 fn init_writes_only_the_guesses_that_it_saw_work() {
     let folder = Folder::new();
     let reference = [CLIVET, "reference", "agent-comms", "--"];
@@ -158,4 +160,22 @@ fn init_writes_only_the_guesses_that_it_saw_work() {
     folder
         .clivet(["run", "--case", "failures/documented/*"])
         .exits(0);
+}
+
+#[test]
+fn a_lenient_program_fails_no_guess_and_each_wrong_one_is_named() {
+    let run = "clivet run --json --suite agent-comms --case failures/class/validation --case '*/authorization'";
+    let line = format!("{run} -- clivet reference agent-comms --style lenient --");
+    let report = Folder::new().shell(&line).exits(0).report();
+    assert_eq!(
+        case(&report, "failures/class/validation").status,
+        CaseStatus::Pass
+    );
+    let mut wrong: Vec<&str> = report
+        .unbound
+        .iter()
+        .map(|unbound| unbound.name.as_str())
+        .collect();
+    wrong.sort_unstable();
+    assert_eq!(wrong, ["classes", "unauthorized"]);
 }

@@ -7,7 +7,8 @@ mod zap;
 
 use std::collections::BTreeSet;
 
-use clivet::Report;
+use clivet::suites::assertion::Test;
+use clivet::{Report, Suite};
 use support::{CLIVET, Folder};
 
 fn clauses_with_findings(report: &Report) -> BTreeSet<&str> {
@@ -47,4 +48,28 @@ fn unbound(suite: &str, options: &[&str]) -> Report {
     Folder::new()
         .clivet([&run, options, &["--"]].concat())
         .report()
+}
+
+#[test]
+fn every_assertion_on_a_selection_has_a_headline() {
+    for name in ["agent-comms", "respire", "zap"] {
+        let Suite {
+            contract, cases, ..
+        } = Suite::load(name).unwrap();
+        let proofs = contract.binding.values().flat_map(|binding| &binding.proof);
+        let steps = cases
+            .iter()
+            .flat_map(|case| case.setup.iter().chain(&case.step));
+        let steps = steps.chain(proofs.flat_map(|proof| &proof.step));
+        let of_modes = contract.mode.values().flat_map(|mode| mode.assertions());
+        for assertion in steps.flat_map(|step| step.assertions()).chain(of_modes) {
+            if let Test::Select(test) = &assertion.test {
+                assert!(
+                    assertion.message.is_some(),
+                    "{name}: {:?}",
+                    test.selection.select
+                );
+            }
+        }
+    }
 }

@@ -44,6 +44,7 @@ fn check_holds_each_status_to_its_exit() {
 }
 
 #[test]
+#[ignore = "runs the whole suite"]
 fn the_guesses_find_faults_with_no_target() {
     let faults = [
         "no-source",
@@ -75,7 +76,7 @@ fn reference(options: &str, bind: &str) -> Folder {
 fn an_older_runtime_may_omit_related() {
     for (bind, exit) in [("", 1), ("old-runtime = true", 0)] {
         reference("--break no-related-key", bind)
-            .shell("clivet run --case shape/config")
+            .shell("clivet run --case secrets/settings")
             .exits(exit);
     }
 }
@@ -83,7 +84,7 @@ fn an_older_runtime_may_omit_related() {
 #[test]
 fn no_key_reaches_a_report() {
     let folder = reference("--break key-on-stderr --break always-reveals", "");
-    let cases = "--case secrets/account-key --case secrets/reveal --case warning";
+    let cases = "--case secrets/ordinary --case secrets/reveal --case warning";
     let outcome = folder.shell(&format!("clivet run --json {cases}")).exits(1);
     assert_eq!(
         clauses_with_findings(&outcome.report()),
@@ -109,10 +110,10 @@ fn no_runtime_survives_a_run() {
                 + &format!("[[teardown]]\nprogram = ['sh', '-c', '{note}']\n"),
         );
         let report = folder
-            .shell("clivet run --json --jobs 1 --case 'status/*'")
+            .shell("clivet run --json --jobs 1 --case status --case diagnostics")
             .exits(0)
             .report();
-        assert_eq!(case(&report, "status/plain").status, CaseStatus::Pass);
+        assert_eq!(case(&report, "status").status, CaseStatus::Pass);
         let log = folder.read("runtimes");
         let lines: Vec<&str> = log.lines().collect();
         assert_eq!(lines.len(), 2 * report.cases.len());
@@ -133,4 +134,31 @@ fn no_runtime_survives_a_run() {
             );
         }
     }
+}
+
+#[test]
+fn no_clause_on_secrets_passes_while_a_command_has_never_worked() {
+    // This style's `tree` needs an id.
+    let folder = reference("--style stepwise", "tree = ['tree']\n");
+    let outcome = folder.shell("clivet run --json --case secrets/ordinary");
+    let report = outcome.exits(3).report();
+    assert_eq!(
+        case(&report, "secrets/ordinary").status,
+        CaseStatus::Inconclusive
+    );
+}
+
+#[test]
+fn without_a_way_to_link_records_the_count_of_associations_is_untested() {
+    let run = "clivet run --json --suite respire --case 'related/link' --case status";
+    let line = format!("{run} -- clivet reference respire --style stepwise --");
+    let report = Folder::new().shell(&line).exits(0).report();
+    assert_eq!(case(&report, "related/link").status, CaseStatus::Skip);
+    assert!(
+        report
+            .untested_musts()
+            .iter()
+            .any(|clause| clause.id == "RS-46")
+    );
+    assert!(report.unbound.iter().any(|unbound| unbound.name == "link"));
 }

@@ -12,7 +12,7 @@ const FAILED: &str = "{\"type\":\"turn.failed\",\"turn\":1,\"code\":\"KEY_MISSIN
 fn check_takes_an_error_object_on_either_stream() {
     let among_notes = format!("{{\"level\":\"info\"}}\nnote\n{ERROR}");
     for streams in [[ERROR, ""], ["", &among_notes], ["{\"done\":1}", ERROR]] {
-        check("--suite zap", streams, 1, &[]);
+        check("--suite zap --exit error", streams, 1, &[]);
     }
     check("--suite zap --exit usage", [ERROR, ""], 2, &[]);
 }
@@ -113,7 +113,8 @@ fn an_early_release_fails_for_what_it_lacks_and_is_never_told_to_deploy() {
 fn no_binding_may_spend_money() {
     let contract = clivet::Suite::load("zap").unwrap().contract;
     for (name, binding) in contract.bindings() {
-        let takes_arguments = binding.kind == clivet::suites::BindingKind::Args;
+        let takes_arguments =
+            binding.kind == clivet::suites::BindingKind::Args || name == "commands";
         assert_eq!(
             binding.forbid.contains(&"--live".into()),
             takes_arguments,
