@@ -14,6 +14,8 @@ use crate::schema::Schema;
 use crate::source::At;
 use crate::step::{Exit, Step};
 
+const CONTRACT: &str = include_str!("../generated/check.toml");
+
 /// What one run of a program is held to.
 pub struct OneRun {
     /// The contract whose mode and exit names apply. Without one, those of plain JSON and JSONL.
@@ -28,10 +30,7 @@ pub struct OneRun {
 impl Suite {
     /// One step with these arguments, whose whole stdout is kept and read as JSON.
     pub fn probe(arguments: &[&str]) -> Self {
-        let mut suite = Self::generated(
-            include_str!("../generated/check.toml"),
-            include_str!("../generated/probe.toml"),
-        );
+        let mut suite = Self::generated(CONTRACT, include_str!("../generated/probe.toml"));
         suite.cases[0].step[0].run = arguments.iter().map(ToString::to_string).collect();
         suite
     }
@@ -39,7 +38,15 @@ impl Suite {
 
 impl OneRun {
     pub fn plain_suite() -> Suite {
-        Suite::generated(include_str!("../generated/check.toml"), "")
+        Suite::generated(CONTRACT, "")
+    }
+
+    /// For a program that clivet runs itself, and so sees more of than its finished output.
+    pub fn into_watched_suite(self) -> Result<Suite, String> {
+        let mut watched = Suite::generated(CONTRACT, include_str!("../generated/check-case.toml"));
+        let mut suite = self.into_suite()?;
+        suite.cases[0].step[0].expect = std::mem::take(&mut watched.cases[0].step[0].expect);
+        Ok(suite)
     }
 
     pub fn into_suite(self) -> Result<Suite, String> {

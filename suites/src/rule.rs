@@ -96,6 +96,10 @@ rules! {
         "The stream does not end with a line feed.";
     Layout = "layout", Content,
         "The JSON is indented where it must be compact, or the reverse.";
+    LeftOpen = "left-open", Time,
+        "The program has exited, but a process that it started still holds its stdout open.";
+    ChangedValue = "changed-value", Content,
+        "A value in the output differs from that of a plain run, each time, when only the surroundings differ.";
     HeldBack = "held-back", Time,
         "A line of a live stream was written late, usually because stdout is block-buffered on a pipe.";
     PageGap = "page-gap", Content,

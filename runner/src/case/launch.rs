@@ -94,8 +94,8 @@ fn intercept(scope: &Scope, launch: &mut Launch) {
 
 fn isolate(scope: &Scope, step: &Step, launch: &mut Launch) -> Result<(), Stop> {
     let (plan, scratch) = (scope.context.plan, scope.scratch()?);
-    launch.env.extend(plan.environment.clone());
     scratch.enter(launch);
+    launch.env.extend(plan.environment.clone());
     for (name, value) in plan.suite.contract.env.iter().chain(&plan.target.env) {
         launch.env.insert(name.into(), scope.text(value)?.into());
     }

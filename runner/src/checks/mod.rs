@@ -5,6 +5,7 @@ mod catalog;
 mod live;
 mod pacing;
 mod paging;
+mod same_values;
 mod sweep;
 
 use clivet_suites::checks::Check;
@@ -18,6 +19,7 @@ pub fn driver(check: &Check) -> &dyn Driver {
         Check::Live(live) => live,
         Check::Pacing(pacing) => pacing,
         Check::Paging(paging) => paging,
+        Check::SameValues(same_values) => same_values,
         Check::Sweep(sweep) => sweep,
     }
 }

@@ -6,13 +6,14 @@ use std::path::PathBuf;
 use clivet_simulator::Span;
 use clivet_suites::{OneRun, Schema, Suite, Target};
 
+use super::answers::{Answers, is_aimed};
 use super::output::{Output, execute};
 use super::{Error, Exit};
 use crate::plan::{Options, Plan};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// json (one document) or jsonl (an object on each line); with --suite, one of that contract's modes
+    /// json (one document) or jsonl (a value on each line); with --suite, one of that contract's modes
     #[arg(long, default_value = "json")]
     mode: String,
     /// A JSON Schema for the document, or for each record
@@ -30,6 +31,8 @@ pub struct Args {
     /// Running longer than this is a violation [default: no limit]
     #[arg(long, value_name = "DUR")]
     timeout: Option<Span>,
+    #[command(flatten)]
+    answers: Answers,
     /// The program, with its arguments
     #[arg(last = true, required = true, value_name = "CMD")]
     command: Vec<OsString>,
@@ -46,12 +49,13 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         timeout: args.timeout,
     };
     let options = Options {
+        sim: args.answers.load(is_aimed(&args.command))?,
         command: args.command,
         in_place: true,
         ..args.output.options()
     };
     let mut report = execute(&Plan::new(
-        suite.into_suite().map_err(Error::usage)?,
+        suite.into_watched_suite().map_err(Error::usage)?,
         Target::default(),
         options,
     )?)?;

@@ -8,6 +8,7 @@ use clivet_simulator::credentials::Finder;
 use clivet_suites::assertion::{Operand, Operator, Order, SelectTest, Selection};
 use clivet_suites::observation::leading_names;
 use clivet_suites::placeholder::as_text;
+use clivet_suites::{Nature, Rule};
 use regex::Regex;
 use serde_json::Value;
 use serde_json_path::JsonPath;
@@ -31,6 +32,7 @@ pub fn check(test: &SelectTest, observation: &Value) -> Judged {
     let breach = |message: String| Breach {
         label: test.rule.clone(),
         shortfall: true,
+        timing: test.rule.as_deref().and_then(Rule::named).map(Rule::nature) == Some(Nature::Time),
         ..Breach::new(test.operator.rule(), message)
     };
     let selected = select(&test.selection, observation)?;

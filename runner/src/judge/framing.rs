@@ -224,7 +224,8 @@ fn read(test: &StreamTest, stream: &Stream) -> Result<Outcome, Unjudged> {
             let best = readings.min_by_key(|(layout, _, reading)| {
                 let gave_up = reading.limit.is_some() && first_value_is_broken;
                 let unflawed = if gave_up { 0 } else { u64::MAX };
-                let first_flaw = reading.flaws.first().map_or(unflawed, |flaw| flaw.offset);
+                let first_flaw = reading.flaws.iter().find(|flaw| is_decisive(test, flaw));
+                let first_flaw = first_flaw.map_or(unflawed, |flaw| flaw.offset);
                 (
                     Reverse(first_flaw),
                     !reading.readable,
@@ -233,6 +234,12 @@ fn read(test: &StreamTest, stream: &Stream) -> Result<Outcome, Unjudged> {
             });
             let (layout, schemas, reading) =
                 best.ok_or_else(|| Unjudged("the stream was not read as JSON".into()))?;
+            let is_bare =
+                reading.records == 0 && reading.flaws.is_empty() && reading.limit.is_none();
+            if is_bare && stream.cut_by_us && stream.length > 0 {
+                let why = "the program had printed no whole JSON value when it was ended";
+                return Err(Unjudged(why.into()));
+            }
             let schema = test.schema.as_ref().and_then(|own| {
                 schemas
                     .iter()
@@ -244,6 +251,12 @@ fn read(test: &StreamTest, stream: &Stream) -> Result<Outcome, Unjudged> {
             })
         }
     }
+}
+
+/// A test that treats lines other than objects apart still takes them for JSON Lines.
+fn is_decisive(test: &StreamTest, flaw: &Flaw) -> bool {
+    let mut named = test.only.iter().chain(&test.except);
+    flaw.rule != Rule::NotAnObject || !named.any(|rule| *rule == flaw.rule.id())
 }
 
 fn outcome_of(reading: &Reading, schema: Option<usize>) -> Result<Outcome, Unjudged> {

@@ -1,5 +1,7 @@
 //! The JSON document that assertions select from. Only the members that a case names are built.
 
+mod output;
+
 use std::collections::{BTreeSet, HashMap};
 
 use clivet_suites::assertion::{SelectTest, Selection, Stream};
@@ -41,7 +43,10 @@ impl Wanted {
         let everything = leading_names(path)
             .iter()
             .any(|names| matches!(names[..], [] | ["steps"] | ["steps", _]));
-        // A filter can reach any member through `$`, so any mention counts.
+        // A filter can reach any member through `$`, so any mention counts, but for that of a member's member.
+        let path = path
+            .replace("output.std", "output.")
+            .replace("text.std", "text.");
         self.0.extend(
             MEMBERS
                 .into_iter()
@@ -95,6 +100,10 @@ impl View {
             "stderr" => framed.value(Stream::Stderr),
             "either" => framed.value(Stream::Either),
             "text" => Ok(json!({ "stdout": text(&run.stdout)?, "stderr": text(&run.stderr)? })),
+            "output" => Ok(json!({
+                "stdout": output::describe(&run.stdout),
+                "stderr": output::describe(&run.stderr),
+            })),
             "files" => observation
                 .files
                 .clone()

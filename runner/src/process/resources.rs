@@ -105,11 +105,17 @@ pub fn observe() -> bool {
             }
         }
     }
-    monitor.low.map(|(at, _)| at) == monitor.measured
+    monitor
+        .low
+        .is_some_and(|(at, _)| monitor.measured == Some(at))
 }
 
 /// What a run may have lacked through no fault of its own. Ask as soon as it has ended.
 pub fn shortage(run: &Run) -> Option<Resource> {
+    if run.ending != Ending::Exit(0) {
+        // What it ran out of may have lasted until a moment ago.
+        monitor().measured = None;
+    }
     observe();
     let measured = monitor().low.filter(|&(at, _)| at + FRESH >= run.started);
     let streams = [&run.stderr, &run.stdout].map(|stream| {

@@ -21,7 +21,7 @@ fn conforming_programs_pass() {
         ("", "echo '{\"a\": 1e999}'; echo progress >&2"),
         ("", "echo null"),
         ("", "echo '[]'; exit 3"),
-        ("", "echo failed >&2; exit 1"),
+        ("--expect failure", "echo failed >&2; exit 1"),
         ("--expect failure", "exit 200"),
         ("--exit 7", "exit 7"),
         ("--mode jsonl", "true"),
@@ -50,7 +50,7 @@ fn each_rule_catches_its_broken_program() {
         ("", "echo '['; exit 3", "truncated"),
         ("", "echo '{}'; echo '{}'", "extra-document"),
         ("--mode jsonl", "echo", "blank-line"),
-        ("--mode jsonl", "echo '[{}]'", "not-an-object"),
+        ("--mode jsonl --strict", "echo '[{}]'", "not-an-object"),
         (
             "--mode jsonl",
             "printf '{\\n  \"a\": 1\\n}\\n'",
@@ -69,6 +69,33 @@ fn each_rule_catches_its_broken_program() {
     for (options, script, rule) in broken {
         assert_eq!(found(options, script, 1), [rule], "{script}");
     }
+}
+
+#[test]
+fn a_line_that_is_no_object_only_warns() {
+    assert_eq!(
+        found("--mode jsonl", "echo 1; echo '[]'", 0)[0],
+        "not-an-object"
+    );
+}
+
+#[test]
+fn a_failure_that_prints_nothing_is_not_judged() {
+    for mode in ["json", "jsonl"] {
+        let script = "echo no token $((6 * 7)) >&2; exit 9";
+        let outcome = Folder::new().clivet(["check", "--mode", mode, "--", "sh", "-c", script]);
+        let shown = outcome.exits(3).stdout;
+        assert!(
+            shown.contains("no token 42") && shown.contains("exit 9\n"),
+            "{shown}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "waits 5 s"]
+fn a_child_that_keeps_stdout_open_warns() {
+    assert_eq!(found("", "echo '{}'; sleep 60 &", 0), ["left-open"]);
 }
 
 #[test]

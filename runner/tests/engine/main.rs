@@ -3,6 +3,7 @@
 mod before;
 mod bindings;
 mod check;
+mod guard;
 mod hygiene;
 mod init;
 mod loading;
@@ -14,6 +15,7 @@ mod recording;
 mod secrets;
 mod spellings;
 mod steps;
+mod supervision;
 #[path = "../support/mod.rs"]
 mod support;
 mod surroundings;

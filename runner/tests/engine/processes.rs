@@ -244,30 +244,3 @@ fn a_program_that_kills_its_parent_spoils_only_its_own_case() {
         [CaseStatus::Inconclusive, CaseStatus::Pass]
     );
 }
-
-#[test]
-fn a_program_does_not_outlive_a_clivet_that_is_killed() {
-    let script = "echo $$ > \"$PID.new\"; mv \"$PID.new\" \"$PID\"; exec sleep 300";
-    let folder = project(
-        "",
-        &one_case(&format!("step = [{{ run = ['{script}'], exit = 0 }}]")),
-        "",
-    );
-    let pid = format!("PID={}", folder.path("pid").display());
-    let mut clivet = folder
-        .command(CLIVET)
-        .env("TMPDIR", folder.path(""))
-        .args(["run", "--env", &pid])
-        .spawn()
-        .unwrap();
-    let soon = |holds: &dyn Fn() -> bool| {
-        (0..2000).any(|_| {
-            thread::sleep(Duration::from_millis(10));
-            holds()
-        })
-    };
-    assert!(soon(&|| folder.path("pid").exists()));
-    clivet.kill().and_then(|()| clivet.wait()).unwrap();
-    let program = format!("/proc/{}/exe", folder.read("pid").trim());
-    assert!(soon(&|| fs::read_link(&program).is_err()));
-}

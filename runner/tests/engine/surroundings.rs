@@ -118,8 +118,9 @@ fn the_starting_folder_has_one_name_when_tmpdir_is_a_link() {
 
 #[test]
 fn time_in_which_clivet_was_suspended_is_not_the_programs() {
-    let program = "sleep 0.2; kill -STOP $PPID; (sleep 4; kill -CONT $PPID) >&- 2>&- & printf '%1000000s' 1; echo; sleep 0.3";
+    let program = "sleep 0.2; kill -STOP $1; (sleep 4; kill -CONT $1) >&- 2>&- & printf '%1000000s' 1; echo; sleep 0.3";
     Folder::new()
-        .clivet(["check", "--timeout", "3s", "--", "sh", "-c", program])
+        .write("p.sh", program)
+        .shell("exec clivet check --timeout 3s -- sh p.sh $$")
         .exits(0);
 }

@@ -9,6 +9,7 @@ pub mod live;
 pub mod pacing;
 pub mod paging;
 mod parameters;
+pub mod same_values;
 pub mod sweep;
 
 use std::ops::Deref;
@@ -64,4 +65,5 @@ named_checks! {
     "paging" => paging::Paging,
     "catalog" => catalog::Catalog,
     "sweep" => sweep::Sweep,
+    "same-values" => same_values::SameValues,
 }

@@ -2,4 +2,5 @@
 
 pub mod backoff;
 pub mod explore;
+mod hygiene;
 mod pace;

@@ -3,13 +3,14 @@
 
 use crate::error::unknown;
 
-pub const MEMBERS: [&str; 13] = [
+pub const MEMBERS: [&str; 16] = [
     "exit",
     "signal",
     "stdout",
     "stderr",
     "either",
     "text",
+    "output",
     "files",
     "device",
     "steps",
@@ -17,6 +18,8 @@ pub const MEMBERS: [&str; 13] = [
     "duration_ms",
     "argv",
     "catalog",
+    "sweep",
+    "swept",
 ];
 pub const DEVICE_MEMBERS: [&str; 9] = [
     "connections",
@@ -29,7 +32,15 @@ pub const DEVICE_MEMBERS: [&str; 9] = [
     "states",
     "pairings",
 ];
-const TEXT_MEMBERS: [&str; 2] = ["stdout", "stderr"];
+const STREAMS: [&str; 2] = ["stdout", "stderr"];
+const OUTPUT_MEMBERS: [&str; 6] = [
+    "bytes",
+    "lines",
+    "sample",
+    "bursts",
+    "in_blocks",
+    "left_open",
+];
 
 /// The chains of member names that a JSONPath starts with, each up to its first wildcard, filter,
 /// index or placeholder. There are several for a union such as `$['exit','signal']`.
@@ -92,7 +103,12 @@ fn check_chain(names: &[&str], earlier_steps: &[String]) -> Result<(), String> {
     };
     match within_step {
         ["device", name, ..] => among("member of `device`", name, &DEVICE_MEMBERS),
-        ["text", name, ..] => among("member of `text`", name, &TEXT_MEMBERS),
+        ["output", stream, name, ..] if STREAMS.contains(stream) => {
+            among("member of a stream's `output`", name, &OUTPUT_MEMBERS)
+        }
+        [member @ ("text" | "output"), name, ..] => {
+            among(&format!("member of `{member}`"), name, &STREAMS)
+        }
         [name, ..] => among("member of the observation", name, &MEMBERS),
         [] => Ok(()),
     }

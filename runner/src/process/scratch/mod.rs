@@ -76,7 +76,7 @@ impl Scratch {
     }
 
     /// The variables that point a program's state into this folder.
-    pub fn environment(&self) -> impl Iterator<Item = (&'static str, PathBuf)> {
+    fn environment(&self) -> impl Iterator<Item = (&'static str, PathBuf)> {
         let listed = self.listing().variables.iter();
         let listed = listed.map(|(name, folder)| (*name, self.root.join(folder)));
         let temporary = TEMPORARY.map(|name| (name, self.root.clone()));

@@ -4,9 +4,11 @@ mod confinement;
 mod limits;
 mod processes;
 
+use std::ffi::{CStr, OsStr};
 use std::io;
 use std::os::fd::OwnedFd;
-use std::path::PathBuf;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{self, PathBuf};
 
 use rustix::net::RecvFlags;
 use rustix::process::{self, Signal, WaitOptions};
@@ -19,10 +21,15 @@ pub use self::processes::{
 
 pub const RECEIVE_CLOSED_ON_EXEC: RecvFlags = RecvFlags::CMSG_CLOEXEC;
 
-/// The link still works when the file has been replaced, as by an upgrade during a run.
 pub fn own_executable() -> io::Result<PathBuf> {
+    // The link still works when the file has been replaced, as by an upgrade during a run.
     let link = PathBuf::from("/proc/self/exe");
-    link.symlink_metadata().map(|_| link)
+    if link.is_symlink() {
+        return Ok(link);
+    }
+    // SAFETY: Linux gives every process this entry, a C string that lasts as long as the process.
+    let started_as = unsafe { CStr::from_ptr(libc::getauxval(libc::AT_EXECFN) as *const _) };
+    path::absolute(OsStr::from_bytes(started_as.to_bytes()))
 }
 
 /// Safe between fork and exec.
