@@ -7,7 +7,7 @@ use flate2::read::{DeflateDecoder, MultiGzDecoder, ZlibDecoder};
 use hyper::HeaderMap;
 use ruzstd::decoding::StreamingDecoder;
 
-use crate::message::items;
+use crate::message::{Request, items};
 
 const KNOWN: [&str; 5] = ["gzip", "x-gzip", "deflate", "br", "zstd"];
 
@@ -16,6 +16,16 @@ fn codings(headers: &HeaderMap) -> Vec<String> {
     listed
         .filter(|coding| !matches!(&**coding, "" | "identity"))
         .collect()
+}
+
+impl Request {
+    /// A content coding that the simulator could not remove, and that hides what `body` says.
+    pub fn opaque_coding(&self) -> Option<String> {
+        // `aws-chunked` only frames the bytes.
+        let is_readable = self.body.is_empty() || is_decodable(&self.headers);
+        Some(codings(&self.headers).join(", "))
+            .filter(|named| !is_readable && named != "aws-chunked")
+    }
 }
 
 /// Whether `decode` undoes every coding that the headers name.

@@ -8,7 +8,7 @@ use std::{
 };
 
 use bytes::Bytes;
-use futures_util::{Stream, StreamExt, stream};
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use http_body_util::{BodyExt, BodyStream, Full, StreamBody, combinators::UnsyncBoxBody};
 use hyper::{
     HeaderMap,
@@ -24,6 +24,10 @@ pub(super) const BODY_PAUSE: Duration = Duration::from_secs(30);
 const GATHERED: usize = 4 << 20;
 /// A body of unknown length that pauses this long may be waiting for an answer, as in gRPC.
 const DIALOGUE_PAUSE: Duration = Duration::from_millis(20);
+/// The same, where a pause is more likely a busy machine: before the first byte, or with no server to pass it to.
+const LONG_DIALOGUE_PAUSE: Duration = Duration::from_millis(250);
+/// A real server's body of up to this size usually comes with its head.
+const SMALL: u64 = 16 << 10;
 
 pub(super) type BodyError = Box<dyn Error + Send + Sync>;
 pub(crate) type Body = UnsyncBoxBody<Bytes, BodyError>;
@@ -45,11 +49,25 @@ impl Payload {
         Self::of_frames(chunks.map(|chunk| Ok(Frame::data(chunk))))
     }
 
-    pub fn of_incoming(body: Incoming) -> Self {
+    /// A real server's body. A small one that is at hand is taken whole, so that it leaves in one write with its head.
+    pub async fn of_incoming(mut body: Incoming) -> Self {
         if body.is_end_stream() {
-            Self::Whole(Bytes::new())
-        } else {
-            Self::Stream(body.map_err(Into::into).boxed_unsync())
+            return Self::Whole(Bytes::new());
+        }
+        let mut first = None;
+        if body
+            .size_hint()
+            .exact()
+            .is_some_and(|length| length <= SMALL)
+        {
+            first = timeout(DIALOGUE_PAUSE, body.frame()).await.ok().flatten();
+        }
+        match first
+            .as_ref()
+            .and_then(|frame| frame.as_ref().ok()?.data_ref())
+        {
+            Some(data) if body.is_end_stream() => Self::Whole(data.clone()),
+            _ => Self::of_frames(stream::iter(first).chain(BodyStream::new(body)).err_into()),
         }
     }
 
@@ -86,16 +104,22 @@ pub(super) enum Progress {
     Cut,
 }
 
-/// Reads a request's body. With `may_stream`, it stops early at one that is large or that pauses.
-pub(super) async fn gather(mut body: Incoming, may_stream: bool) -> (Bytes, Progress) {
-    let may_pause = may_stream && body.size_hint().exact().is_none();
-    let patience = if may_pause {
-        DIALOGUE_PAUSE
-    } else {
-        BODY_PAUSE
+/// Reads a request's body. It stops early at a large or pausing one that a backend `streams`, and at a pausing `dialogue`.
+pub(super) async fn gather(mut body: Incoming, streams: bool, dialogue: bool) -> (Bytes, Progress) {
+    let length = body.size_hint().exact();
+    let may_pause = (streams || dialogue) && length.is_none();
+    let enough = match length {
+        _ if !streams => usize::MAX,
+        Some(length) if length > GATHERED as u64 => 0,
+        _ => GATHERED,
     };
     let (mut kept, mut trailers, mut too_large) = (Vec::new(), None, false);
-    while trailers.is_none() && !(may_stream && kept.len() > GATHERED) {
+    while trailers.is_none() && kept.len() <= enough {
+        let patience = match may_pause && !too_large {
+            true if streams && !kept.is_empty() => DIALOGUE_PAUSE,
+            true => LONG_DIALOGUE_PAUSE,
+            false => BODY_PAUSE,
+        };
         let frame = if body.is_end_stream() {
             Ok(None)
         } else {
@@ -109,14 +133,14 @@ pub(super) async fn gather(mut body: Incoming, may_stream: bool) -> (Bytes, Prog
                         too_large = true
                     }
                     Ok(data) => kept.extend_from_slice(&data),
-                    Err(frame) => trailers = may_stream.then_some(frame),
+                    Err(frame) => trailers = streams.then_some(frame),
                 }
                 continue;
             }
             Ok(None) if too_large => Progress::TooLarge,
             Ok(None) => Progress::Whole,
             Ok(Some(Err(_))) => Progress::Cut,
-            Err(_) if may_pause => break,
+            Err(_) if patience != BODY_PAUSE => break,
             Err(_) => Progress::Stalled,
         };
         return (kept.into(), progress);
@@ -127,7 +151,7 @@ pub(super) async fn gather(mut body: Incoming, may_stream: bool) -> (Bytes, Prog
     let whole = StreamBody::new(read.chain(BodyStream::new(body)));
     (
         start,
-        Progress::Streaming(whole.map_err(Into::into).boxed_unsync()),
+        Progress::Streaming(BodyExt::map_err(whole, Into::into).boxed_unsync()),
     )
 }
 

@@ -2,6 +2,10 @@
 
 use std::{io, net::IpAddr, sync::Arc, time::Duration};
 
+use rustls::{
+    AlertDescription::{CloseNotify, UserCanceled},
+    Error::{AlertReceived, DecryptError},
+};
 use socket2::Socket;
 use tokio::{
     io::{AsyncWriteExt, unix::AsyncFd},
@@ -18,6 +22,7 @@ use super::{
 use crate::{
     faults::{Hangup, Hit},
     hub::Success,
+    message::Side,
     net::{Link, Protocol, Stream, accept_tls, split_port},
 };
 
@@ -87,7 +92,7 @@ async fn converse(mut channel: Channel, hit: Option<Hit>) -> Option<(Stream, NoR
                 };
                 match accept_tls(stream, &mut host).await {
                     Ok(inner) => (stream, channel.secure) = (inner, true),
-                    Err(_) if gave_up => return None,
+                    Err(_) if gave_up || client.link.ended_by() == Side::Device => return None,
                     Err(error) => {
                         note_failed_handshake(&channel, &host, &error);
                         return None;
@@ -134,9 +139,10 @@ fn note_silence(channel: &Channel, host: &str) {
 fn note_failed_handshake(channel: &Channel, host: &str, error: &io::Error) {
     let refused = format!("refused the simulator's certificate for {host}");
     let cause = error.get_ref().and_then(|inner| inner.downcast_ref());
+    let cause = cause.filter(|it| !matches!(it, AlertReceived(CloseNotify | UserCanceled)));
     let reason = match cause {
         // OpenSSL may send its alert unencrypted, which then does not decrypt.
-        Some(rustls::Error::AlertReceived(_) | rustls::Error::DecryptError) => {
+        Some(AlertReceived(_) | DecryptError) => {
             format!("the program {refused} ({error}); {TRUST_REMEDY}")
         }
         Some(_) => format!(

@@ -27,8 +27,6 @@ use crate::faults::{Action, Fault, Hangup};
 const MOMENT: Duration = Duration::from_millis(30);
 /// About the longest that a body drips.
 const DRIP_TIME: Duration = Duration::from_secs(1);
-/// The size of a drop when the length of the whole is not known.
-const DROP: u64 = 16;
 
 /// Decides where a run of bytes pauses and where it stops.
 #[derive(Default)]
@@ -53,7 +51,7 @@ impl Pacer {
             let drops = (DRIP_TIME.div_duration_f64(gap) as u64).max(2);
             match length {
                 Some(length) => (gap, length.div_ceil(drops).max(1), None),
-                None => (gap, DROP, Some(Instant::now() + DRIP_TIME)),
+                None => (gap, 1, Some(Instant::now() + DRIP_TIME)),
             }
         });
         Self {

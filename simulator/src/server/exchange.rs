@@ -73,7 +73,7 @@ impl Channel {
         // A gRPC client may wait for an answer before it ends its request.
         let is_dialogue = request.is_grpc();
         let (wire, progress) =
-            body::gather(body, is_dialogue || self.server.settings().needs.streams).await;
+            body::gather(body, self.server.settings().needs.streams, is_dialogue).await;
         let too_large = matches!(progress, Progress::TooLarge);
         decode_request(&self.client, &mut request, wire.clone(), too_large);
         let request = Arc::new(request);
@@ -82,7 +82,9 @@ impl Channel {
         let arrived = self.arrive(&request, &head, backend, counts);
         let mut body = match progress {
             Progress::Whole | Progress::TooLarge => Payload::Whole(wire),
-            Progress::Streaming(body) => self.tee_request(body, &request, arrived.place),
+            Progress::Streaming(body) => {
+                self.tee_request(body, &request, wire.len(), arrived.place)
+            }
             Progress::Cut => return Err(NoReply::Gone),
             Progress::Stalled => {
                 let (verb, path) = (&request.verb, &request.path);
@@ -94,6 +96,13 @@ impl Channel {
             }
         };
         let fault = arrived.hit.as_ref().map(|hit| &*hit.fault);
+        let is_passed_on = arrived.directed.is_none()
+            && fault
+                .is_none_or(|fault| fault.own_status().is_none() && NoReply::check(fault).is_ok())
+            && backend.is_some_and(|backend| backend.needs().streams);
+        if !is_passed_on && !is_dialogue {
+            body.drain().await;
+        }
         if let Some(hit) = &arrived.hit {
             self.client.wait_out(hit).await?;
             NoReply::check(&hit.fault)?;
@@ -102,10 +111,6 @@ impl Channel {
         let own = own.or_else(|| {
             too_large.then(|| Reply::unrecorded(413, "the body is larger than the simulator takes"))
         });
-        let streams = own.is_none() && backend.is_some_and(|backend| backend.needs().streams);
-        if !streams && !is_dialogue {
-            body.drain().await;
-        }
         let mut reply = match (own, backend) {
             (Some(reply), _) => reply,
             (None, None) => Reply::error(404, "404 page not found"),
@@ -203,12 +208,15 @@ impl Channel {
         }
     }
 
-    /// Completes the request in the journal once its body has passed.
-    fn tee_request(&self, body: Body, request: &Request, place: usize) -> Payload {
+    /// Completes the request in the journal once more of its body has passed than was `gathered`.
+    fn tee_request(&self, body: Body, request: &Request, gathered: usize, place: usize) -> Payload {
         let (client, mut whole) = (Arc::clone(&self.client), request.clone());
         whole.body = Bytes::new();
         let room = client.hub.state().journal.room();
         Tee::wrap(body, &request.headers, room, move |capture| {
+            if capture.length <= gathered as u64 {
+                return;
+            }
             decode_request(&client, &mut whole, capture.kept.into(), capture.too_large);
             client
                 .hub

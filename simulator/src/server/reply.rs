@@ -13,7 +13,7 @@ use futures_util::FutureExt;
 use hyper::{
     HeaderMap, StatusCode,
     header::{CONTENT_ENCODING, CONTENT_LENGTH, TRANSFER_ENCODING},
-    http::Extensions,
+    http::{Extensions, response::Parts},
 };
 use serde::de::IgnoredAny;
 
@@ -152,8 +152,7 @@ impl Reply {
     }
 
     /// A real server's answer, to pass on as it is.
-    pub fn relayed(response: hyper::Response<Payload>) -> Self {
-        let (head, body) = response.into_parts();
+    pub fn relayed(head: Parts, body: Payload) -> Self {
         Self {
             headers: head.headers,
             extensions: head.extensions,

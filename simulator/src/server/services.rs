@@ -112,6 +112,8 @@ impl Server {
             needs.idle_limit = needs.idle_limit.or(its.idle_limit);
         }
         let intercept = script.intercept == Some(true);
+        // A client of a proxy expects the habits of its real server, which are not known.
+        needs.idle_limit.take_if(|_| intercept);
         *lock(&self.settings) = Settings { intercept, needs };
         Ok(())
     }

@@ -1,6 +1,6 @@
 //! Relays the bytes of any protocol, in both directions.
 
-use std::{future::pending, io::ErrorKind};
+use std::{convert::Infallible, future::pending, io::ErrorKind};
 
 use bytes::BytesMut;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, copy_buf, split};
@@ -13,6 +13,7 @@ use super::{
 use crate::{
     faults::{Fault, Hangup},
     hub::Success,
+    message::Side,
     net::Stream,
 };
 
@@ -43,16 +44,14 @@ pub(super) async fn relay(
         .note(Success::RealServerReached);
     let (from_client, to_client) = split(stream);
     let upward = async {
-        let copied = copy_buf(
+        let _ = copy_buf(
             &mut BufReader::with_capacity(BUFFER, from_client),
             &mut to_server,
         )
         .await;
         let _ = to_server.shutdown().await;
         // A client that has only finished sending still gets the rest of its answer.
-        if client.link.ended_by() == crate::message::Side::Client
-            && (copied.is_ok() || !client.link.is_broken())
-        {
+        if client.link.ended_by() == Side::Client && !client.link.is_broken() {
             pending::<()>().await;
         }
     };
@@ -68,7 +67,7 @@ async fn downward(
     mut from_server: impl AsyncRead + Unpin,
     mut to_client: impl AsyncWrite + Unpin,
     mut pacer: Pacer,
-) -> Result<std::convert::Infallible, NoReply> {
+) -> Result<Infallible, NoReply> {
     let mut buffer = BytesMut::new();
     while !client.link.is_broken() {
         buffer.reserve(BUFFER);

@@ -172,6 +172,13 @@ fn a_server_that_breaks_off_does_so_for_the_client_too() {
     assert!(exchanges(&relay)[0].truncated);
 }
 
+#[test]
+fn a_streamed_upload_is_journalled_whole_even_when_a_fault_takes_it() {
+    let relay = in_front_of("127.0.0.1:1", "fault = [{ on = 'http', do = 'close' }]");
+    assert_eq!(http(&relay, "PUT /", &"x".repeat(5 << 20)), "");
+    assert_eq!(exchanges(&relay)[0].request.body.len(), 5 << 20);
+}
+
 #[tokio::test]
 async fn grpc_passes_with_prior_knowledge_a_dialogue_and_trailers() {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();

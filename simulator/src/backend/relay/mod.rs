@@ -115,7 +115,11 @@ impl Relay {
                     .state()
                     .obstacles
                     .note(Success::RealServerReached);
-                Ok(pass_on(&arrival, response))
+                if response.status() == 101 {
+                    return Ok(open_websocket(&arrival, response));
+                }
+                let (head, body) = response.into_parts();
+                Ok(Reply::relayed(head, Payload::of_incoming(body).await))
             }
             Err(Failure::Exchange(error)) if !error.is_parse() => {
                 let reason = format!("the real server at {endpoint} gave no answer ({error})");
@@ -218,13 +222,12 @@ async fn send(
     head: hyper::Request<()>,
     body: Payload,
 ) -> Result<hyper::Response<Incoming>, Failure> {
-    // A server may close a kept connection just as a request leaves. Only a request that is safe to repeat takes that risk.
-    let repeatable = body
-        .whole()
-        .filter(|_| head.method().is_idempotent() || key.1 != Dialect::Http1);
-    if let Some(bytes) = repeatable
-        && let Some(mut connection) = pool.take(&key)
+    // Only a request that is safe to repeat risks a connection that the server may be closing.
+    let is_safe = head.method().is_safe();
+    if let Some(bytes) = body.whole()
+        && let Some(mut connection) = pool.take(&key).filter(|it| is_safe || !it.may_be_stale())
     {
+        let was_risky = connection.may_be_stale();
         match connection
             .send(
                 head.clone()
@@ -236,8 +239,7 @@ async fn send(
                 pool.keep(key, connection);
                 return Ok(response);
             }
-            Err(error)
-                if error.is_canceled() || (head.method().is_idempotent() && !error.is_parse()) => {}
+            Err(error) if was_risky || error.is_canceled() => {}
             Err(error) => return Err(Failure::Exchange(error)),
         }
     }
@@ -248,10 +250,7 @@ async fn send(
     response.map_err(Failure::Exchange)
 }
 
-fn pass_on(arrival: &Arrival, mut response: hyper::Response<Incoming>) -> Reply {
-    if response.status() != 101 {
-        return Reply::relayed(response.map(Payload::of_incoming));
-    }
+fn open_websocket(arrival: &Arrival, mut response: hyper::Response<Incoming>) -> Reply {
     let (upgrade, client) = (
         hyper::upgrade::on(&mut response),
         Arc::clone(&arrival.client),

@@ -4,6 +4,7 @@ use std::{
     collections::HashMap,
     net::IpAddr,
     sync::{Arc, Mutex},
+    time::{Duration, Instant},
 };
 
 use hyper::{
@@ -25,6 +26,9 @@ use crate::{
 /// How many connections to one server are kept.
 const MOST_KEPT: usize = 64;
 
+/// No common server closes a connection that has been idle for less.
+const FRESH: Duration = Duration::from_secs(1);
+
 /// The version of HTTP to speak to a server.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Dialect {
@@ -43,6 +47,7 @@ pub(super) struct Connection {
     sender: Sender,
     /// It leads to a proxy, which wants absolute URLs and maybe this `Proxy-Authorization`.
     forwarder: Option<Option<HeaderValue>>,
+    last_used: Instant,
 }
 
 #[derive(Clone)]
@@ -62,6 +67,11 @@ pub(super) struct Pool {
 }
 
 impl Connection {
+    /// Whether the server may be closing it just now. In HTTP/2 it would say so first.
+    pub fn may_be_stale(&self) -> bool {
+        matches!(self.sender, Sender::Http1(_)) && self.last_used.elapsed() > FRESH
+    }
+
     fn is_closed(&self) -> bool {
         match &self.sender {
             Sender::Http1(sender) => sender.is_closed(),
@@ -77,6 +87,7 @@ impl Connection {
         Some(Self {
             sender: Sender::Http2(sender.clone()),
             forwarder: None,
+            last_used: self.last_used,
         })
     }
 
@@ -151,7 +162,10 @@ impl Pool {
         let connections = kept.entry(key).or_default();
         let is_shared = |it: &Connection| it.share().is_some() && !it.is_closed();
         if connections.len() < MOST_KEPT && !connections.iter().any(is_shared) {
-            connections.push(connection);
+            connections.push(Connection {
+                last_used: Instant::now(),
+                ..connection
+            });
         }
     }
 
@@ -182,7 +196,11 @@ impl Pool {
         };
         let forwarder =
             forwarder.map(|proxy| proxy.authorization.and_then(|it| it.try_into().ok()));
-        Ok(Connection { sender, forwarder })
+        Ok(Connection {
+            sender,
+            forwarder,
+            last_used: Instant::now(),
+        })
     }
 }
 
