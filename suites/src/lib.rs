@@ -40,5 +40,10 @@ pub use target::{Known, Target};
 
 /// Reads a device script, as strictly as a suite.
 pub fn load_script(path: impl AsRef<Path>) -> Result<Script, LoadError> {
-    Source::read(path.as_ref())?.parse()
+    let source = Source::read(path.as_ref())?;
+    let script: Script = source.parse()?;
+    match script.hidden_route() {
+        Some(why) => Err(source.error_near(0, "route", why)),
+        None => Ok(script),
+    }
 }

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use clivet_simulator::{Entry, Event};
 use clivet_suites::observation::DEVICE_MEMBERS;
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 pub use self::run::{Cause, Ending, Run};
 pub use self::stream::{Stream, Wants};
@@ -77,30 +77,23 @@ impl Observation {
     pub fn device(&self) -> Value {
         let mut lists: HashMap<&str, Vec<Value>> = HashMap::new();
         let mut unanswered: HashMap<String, (&str, usize)> = HashMap::new();
-        for entry in self
-            .journal
-            .iter()
-            .filter_map(|entry| serde_json::to_value(entry).ok())
-        {
-            let (connection, call) = (
-                format!("conn {}", entry["conn"]),
+        for entry in self.journal.iter().filter_map(listed) {
+            let (exchange, call) = (
+                format!("exchange {}", entry["exchange"]),
                 format!("call {}", entry["seq"]),
             );
             let (list, answered_as) = match entry["event"].as_str().unwrap_or_default() {
                 "connect" => ("connections", None),
-                "upgrade" => ("upgrades", Some(connection)),
-                "http" => ("requests", Some(connection)),
+                "upgrade" => ("upgrades", Some(exchange)),
+                "http" => ("requests", Some(exchange)),
                 "call" => ("calls", Some(call)),
                 "notification" => ("notifications", None),
                 "fault" => ("faults", None),
                 "state" => ("states", None),
                 "paired" => ("pairings", None),
                 answer @ ("response" | "reply") => {
-                    let asked = unanswered.remove(if answer == "reply" {
-                        &call
-                    } else {
-                        &connection
-                    });
+                    let asked =
+                        unanswered.remove(if answer == "reply" { &call } else { &exchange });
                     if let Some(request) =
                         asked.and_then(|(list, index)| lists.get_mut(list)?.get_mut(index))
                     {
@@ -130,6 +123,19 @@ impl Observation {
             )
         });
         Map::from_iter(members).into()
+    }
+}
+
+/// An entry as JSON, without the bytes that no list shows.
+fn listed(entry: &Entry) -> Option<Value> {
+    match &entry.event {
+        Event::Message { .. } => None,
+        Event::Response {
+            exchange, response, ..
+        } => Some(json!({
+            "at_ms": entry.at_ms, "event": "response", "exchange": exchange, "status": response.status,
+        })),
+        _ => serde_json::to_value(entry).ok(),
     }
 }
 

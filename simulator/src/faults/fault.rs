@@ -275,6 +275,7 @@ impl Fault {
         at_most_one(&self.answers())?;
         at_most_one(&self.bodies())?;
         self.check_delivery()?;
+        RequestPattern::check_written(self.host.as_deref(), self.path.as_deref())?;
         positive("times", self.times)?;
         positive("every", self.every)?;
         final_status(self.status)?;

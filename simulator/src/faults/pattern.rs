@@ -71,6 +71,12 @@ impl RequestPattern {
             && (self.body.iter()).all(|glob| glob.matches(&String::from_utf8_lossy(&request.body)))
     }
 
+    /// The same as `check`, for a text that is being loaded. One that may hold a placeholder passes.
+    pub fn check_written(host: Option<&str>, path: Option<&str>) -> Result<(), String> {
+        let is_final = |text: &&str| !text.contains('{');
+        Self::check(host.filter(is_final), path.filter(is_final))
+    }
+
     /// Refuses a `host` or `path` that no request can have.
     pub fn check(host: Option<&str>, path: Option<&str>) -> Result<(), String> {
         if let Some(host) = host.filter(|host| host.is_empty() || host.contains(['/', ' '])) {

@@ -248,6 +248,20 @@ impl Script {
         }
     }
 
+    /// Names the first route that can never answer, because an earlier one takes all its requests.
+    /// It is a mistake within one file, and no mistake where one script overrides another.
+    pub fn hidden_route(&self) -> Option<String> {
+        self.route.iter().enumerate().find_map(|(index, route)| {
+            let earlier = self.route[..index].iter().position(|it| it.hides(route))?;
+            Some(format!(
+                "route {} ({}) can never answer, since route {} takes all its requests; move it up, or give that one `times`",
+                index + 1,
+                route.path,
+                earlier + 1
+            ))
+        })
+    }
+
     /// The files that the script reads: its recording and its bodies.
     pub fn files(&self) -> Vec<PathBuf> {
         self.clone().files_mut().map(std::mem::take).collect()

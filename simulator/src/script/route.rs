@@ -2,6 +2,8 @@
 
 use std::{collections::BTreeMap, path::PathBuf};
 
+use wildmatch::WildMatch;
+
 use crate::{
     faults::RequestPattern,
     headers::HeaderTable,
@@ -58,12 +60,32 @@ impl Route {
         )
     }
 
+    /// Whether it surely takes, for ever, every request that a `later` route could.
+    pub(super) fn hides(&self, later: &Route) -> bool {
+        // A glob that matches another's text matches all that the other does, unless its `?` meets a `*`.
+        let covers = |ours: Option<&String>, theirs: Option<&String>| match (ours, theirs) {
+            (Some(ours), Some(theirs)) if !ours.contains('?') => {
+                WildMatch::new(ours).matches(theirs)
+            }
+            _ => ours.is_none() || ours == theirs,
+        };
+        let covers_all = |ours: &Option<BTreeMap<_, _>>, theirs| ours.is_none() || ours == theirs;
+        self.times.is_none()
+            && covers(Some(&self.path), Some(&later.path))
+            && covers(self.verb.as_ref(), later.verb.as_ref())
+            && covers(self.host.as_ref(), later.host.as_ref())
+            && covers(self.request_body.as_ref(), later.request_body.as_ref())
+            && covers_all(&self.query, &later.query)
+            && covers_all(&self.request_headers, &later.request_headers)
+    }
+
     fn refusal(&self) -> Result<(), String> {
         at_most_one(&[
             ("body", self.body.is_some()),
             ("body-file", self.body_file.is_some()),
             ("body-base64", self.body_base64.is_some()),
         ])?;
+        RequestPattern::check_written(self.host.as_deref(), Some(&self.path))?;
         positive("times", self.times)?;
         final_status(self.status)
     }

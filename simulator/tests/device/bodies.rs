@@ -5,11 +5,11 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use clivet_simulator::{Script, Simulator};
+use clivet_simulator::Simulator;
 use flate2::{Compression, write::GzEncoder};
 
 use crate::{
-    client::{connect, events, http, request, start},
+    client::{connect, events, http, refusal, request, start},
     curl::{VERSIONS, assert_obstacle, curl, exchanges},
 };
 
@@ -179,13 +179,7 @@ fn a_delivery_that_cannot_happen_is_refused() {
         ("on = 'connect', drip = '1ms'", "tcp://"),
         ("on = 'http', body-file = '/no/such/file'", "/no/such/file"),
     ] {
-        let loaded = toml::from_str::<Script>(&format!("fault = [{{ {keys} }}]"))
-            .map_err(|error| error.to_string());
-        let refusal =
-            loaded.and_then(|script| Simulator::start(script).map_err(|error| error.to_string()));
-        assert!(
-            refusal.err().is_some_and(|why| why.contains(cause)),
-            "{keys}"
-        );
+        let refusal = refusal(&format!("fault = [{{ {keys} }}]"));
+        assert!(refusal.contains(cause), "{refusal}");
     }
 }

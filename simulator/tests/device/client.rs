@@ -20,6 +20,14 @@ pub fn start(toml: &str) -> Simulator {
     Simulator::start(script(toml)).unwrap()
 }
 
+/// Why a script does not load, or does not start.
+pub fn refusal(toml: &str) -> String {
+    match toml::from_str(toml) {
+        Ok(script) => Simulator::start(script).err().unwrap().to_string(),
+        Err(error) => error.message().into(),
+    }
+}
+
 /// The journal's entries of one kind.
 pub fn events(device: &Simulator, kind: &str) -> Vec<Value> {
     let entries = device

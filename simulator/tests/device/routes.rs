@@ -3,7 +3,7 @@
 use clivet_simulator::Simulator;
 
 use crate::{
-    client::{http, script, start},
+    client::{http, refusal, script, start},
     curl::{VERSIONS, curl},
 };
 
@@ -80,7 +80,7 @@ fn what_can_never_take_effect_is_refused_or_named() {
     for (written, cause) in [
         (
             "route = [{ path = '/items?all' }]",
-            "route 1: the path \"/items?all\" seems to end in a query",
+            "the path \"/items?all\" seems to end in a query",
         ),
         (
             "route = [{ path = '/', host = 'https://api.test' }]",
@@ -99,7 +99,7 @@ fn what_can_never_take_effect_is_refused_or_named() {
             "exclude each other",
         ),
     ] {
-        let refusal = Simulator::start(script(written)).err().unwrap().to_string();
+        let refusal = refusal(written);
         assert!(refusal.contains(cause), "{refusal}");
     }
     let simulator = start("core = false\napi-keys = ['k']");
@@ -108,4 +108,24 @@ fn what_can_never_take_effect_is_refused_or_named() {
     );
     simulator.change(script("core = true")).unwrap();
     assert!(simulator.unfired().is_empty());
+}
+
+#[test]
+fn a_route_that_an_earlier_one_hides_is_named() {
+    for (routes, is_hidden) in [
+        ("{ path = '/*' }, { path = '/a/*', verb = 'GET' }", true),
+        ("{ path = '/a' }, { path = '/a' }", true),
+        ("{ path = '/a', times = 1 }, { path = '/a' }", false),
+        ("{ path = '/a/*' }, { path = '/*' }", false),
+        ("{ path = '/?' }, { path = '/*' }", false),
+        ("{ path = '/*', verb = 'GET' }, { path = '/a' }", false),
+        ("{ path = '/a', query.page = '2' }, { path = '/a' }", false),
+    ] {
+        let named = script(&format!("route = [{routes}]")).hidden_route();
+        assert_eq!(
+            named.is_some_and(|it| it.starts_with("route 2")),
+            is_hidden,
+            "{routes}"
+        );
+    }
 }

@@ -63,6 +63,7 @@ fn a_nonsensical_table_is_refused_at_its_line() {
         ("fault", "delay = '-1s'\non = 'http'", "is negative"),
         ("emit", "at = '1s'", "does nothing"),
         ("emit", "raw = 'x'\nparams = {}", "needs a `method`"),
+        ("route", "path = 'v1'", "starts with /"),
         ("route", "body = 'x'", "missing field `path`"),
     ] {
         let text = format!("[[fault]]\non = 'http'\nstatus = 500\n[[{table}]]\n{keys}");
@@ -82,7 +83,7 @@ fn starting_checks_what_loading_cannot() {
         script("allow-run = ['(']"),
         script("upstream = 'http://x/v1'"),
         script("fault = [{ on = 'call', method = 'medai', delay = '1s' }]"),
-        script("route = [{ path = 'v1' }]"),
+        script("route = [{ path = '{v1}' }]"),
     ];
     for (script, cause) in scripts.into_iter().zip([
         "fault 1",

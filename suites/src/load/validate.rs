@@ -172,6 +172,9 @@ impl<'a> Validator<'a> {
     }
 
     pub fn script(&mut self, script: Option<&Script>) -> Checked {
+        if let Some(why) = script.and_then(Script::hidden_route) {
+            return Err(self.refuse("route", why));
+        }
         self.value(&serde_json::to_value(script).map_err(|error| self.refuse("sim", error))?)
     }
 
