@@ -38,7 +38,6 @@ use clivet_reports::visible;
 use clivet_suites::LoadError;
 
 use crate::evidence::redact::Secrets;
-
 use crate::process::raise_open_file_limit;
 use crate::process::supervisor::Supervision;
 
@@ -127,19 +126,24 @@ impl Error {
     pub fn usage(message: impl Display) -> Self {
         Self::new(Exit::USAGE, message)
     }
+
+    /// The message quotes a line of the file, which may hold a credential.
+    fn bad_file(message: impl Display) -> Self {
+        let text = message.to_string();
+        let quoted = text.split_once('\n').map_or("", |(_, quoted)| quoted);
+        Self::usage(Secrets::named_in(quoted).hide(&text))
+    }
 }
 
 impl From<LoadError> for Error {
     fn from(error: LoadError) -> Self {
-        // It quotes a line of the file, and CI keeps what is printed.
-        let text = error.to_string();
-        Self::usage(Secrets::named_in(&text).hide(&text))
+        Self::bad_file(error)
     }
 }
 
 impl From<crate::Error> for Error {
     fn from(error: crate::Error) -> Self {
-        Self::usage(error)
+        Self::bad_file(error)
     }
 }
 

@@ -1,5 +1,6 @@
 //! `clivet record`: one real run, kept as a recording that is safe to commit.
 
+use std::collections::HashSet;
 use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
@@ -56,11 +57,15 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     let exchanges = Exchange::all(&journal);
     let (recording, _) = Recording::of(&exchanges).scrubbed(&secrets.credentials());
     secrets.add_sent(&journal);
-    let mut gaps = simulator.obstacles();
-    gaps.extend(exchanges.iter().filter_map(gap));
-    gaps.dedup();
+    let gaps = gaps(simulator.obstacles(), &exchanges);
     for gap in gaps.iter().take(MOST_WARNINGS) {
         warn(&secrets.hide(gap))?;
+    }
+    if gaps.len() > MOST_WARNINGS {
+        warn(&format!(
+            "and {} more like these",
+            gaps.len() - MOST_WARNINGS
+        ))?;
     }
     if recording.entries().is_empty() {
         if !gaps.is_empty() {
@@ -78,7 +83,7 @@ pub fn run(args: Args) -> Result<Exit, Error> {
             ));
         }
         warn(
-            "no request came through clivet. If the program made one, it ignores HTTPS_PROXY: give it {sim.url} as its server, and clivet --upstream",
+            "no request came through clivet. If the program made one, it ignores HTTPS_PROXY: give it {sim.url} as its server, and name the real one with --upstream",
         )?;
         if args.out.is_file() {
             warn(&format!("{} is left as it was", args.out.display()))?;
@@ -130,7 +135,18 @@ fn aimed(word: &OsString, reserved: &Reserved) -> Result<OsString, Error> {
         .into())
 }
 
-/// What the recording lacks of an exchange.
+/// What the recording lacks, each thing once.
+fn gaps(mut obstacles: Vec<String>, exchanges: &[Exchange]) -> Vec<String> {
+    let mut seen = HashSet::new();
+    let lacks: Vec<_> = exchanges
+        .iter()
+        .filter_map(gap)
+        .filter(|gap| seen.insert(gap.clone()))
+        .collect();
+    obstacles.retain(|obstacle| !lacks.iter().any(|lack| lack.contains(obstacle)));
+    [obstacles, lacks].concat()
+}
+
 fn gap(exchange: &Exchange) -> Option<String> {
     let asked = format!("{} {}", exchange.request.verb, exchange.request.url());
     match (&exchange.unrecorded, &exchange.response) {
