@@ -75,6 +75,9 @@ pub struct Scope {
     pub shard: Option<Shard>,
     /// `--case` or `--failed` left cases out.
     pub filtered: bool,
+    /// The cases came from `--case-file`, so the verdict is never the suite's `pass`.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub case_file: bool,
     /// A signal ended the run early.
     pub interrupted: bool,
     /// Of a shard: a digest of each setting that can change a verdict, such as `env` or `bind`.

@@ -46,6 +46,7 @@ impl Report {
         self.verdict = if self.is_violated() || !self.strict_gaps().is_empty() {
             Verdict::Fail
         } else if self.could_not_judge()
+            || self.scope.case_file
             || !self.tested_something()
             || !self.untested_musts().is_empty()
             || self.clauses.iter().any(known_must)

@@ -11,14 +11,17 @@
 //! }
 //! ```
 
+use std::env;
 use std::ffi::OsString;
+use std::fs::File;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::{Arc, OnceLock};
 
-use clivet_reports::{CaseReport, CaseStatus, Level, Report, case_matches, visible};
+use clivet_reports::{CaseReport, CaseStatus, Finding, Level, Report, case_matches, visible};
+use clivet_suites::{At, Nature, Rule, Step};
 pub use libtest_mimic::{Arguments, Trial};
-use libtest_mimic::{Completion, Failed};
+use libtest_mimic::{Completion, Failed, FormatSetting};
 
 use super::text::plain_text;
 pub use crate::error::Error;
@@ -110,10 +113,13 @@ impl Harness {
                 .into());
         }
         // nextest shows a skip as one only when the listing says so. Otherwise the run gives its reason too.
-        let ignored = match arguments.list || arguments.ignored {
+        let mut ignored = match arguments.list || arguments.ignored {
             true if !self.strict => engine::foreseen_skips(&plan),
             _ => vec![false; ids.len()],
         };
+        if arguments.list && arguments.format == Some(FormatSetting::Terse) {
+            rehearse(&mut plan, &mut ignored)?;
+        }
         plan.selected.retain(|&position| {
             let probe = Trial::test(&ids[position], || Ok(())).with_ignored_flag(ignored[position]);
             !arguments.is_filtered_out(&probe) && !arguments.is_ignored(&probe)
@@ -135,6 +141,57 @@ impl Harness {
     }
 }
 
+/// nextest takes a test that it runs for passed or failed. So the cases that may turn out to be skipped,
+/// or known to fail, run while it lists them, and those that do turn out so are listed as ignored.
+fn rehearse(plan: &mut Plan, ignored: &mut [bool]) -> Result<(), Error> {
+    let (cases, known) = (&plan.suite.cases, &plan.target.known);
+    plan.selected.retain(|&position| {
+        let case = &cases[position];
+        let may_skip = |step: &At<Step>| {
+            !step.requires.is_empty() || step.signal.is_some() || !step.checks.is_empty()
+        };
+        !ignored[position]
+            && (case.step.iter().any(may_skip)
+                || known
+                    .iter()
+                    .any(|entry| case_matches(&entry.case, &case.id)))
+    });
+    let report = engine::run(plan, &mut |_| ());
+    for case in &report.cases {
+        ignored[case.position] =
+            matches!(case.status, CaseStatus::Skip | CaseStatus::Known) && !fails(&report, case);
+    }
+    // An entry over one case fails that test. No test sees all the cases of a wider one.
+    let mut entries = plan.target.known.iter().zip(&report.known);
+    match entries.find(|(_, seen)| seen.stale && seen.cases_matched > 1) {
+        Some((entry, seen)) => Err(plan
+            .target
+            .source
+            .error_at(entry.offset, seen.staleness())
+            .into()),
+        None => Ok(()),
+    }
+}
+
+/// nextest runs each case in a process of its own, so a rerun is alone only once the others have
+/// let go of a lock. The test binary is a file that they all have.
+fn run_among_processes(plan: &Plan) -> Report {
+    let lock = env::current_exe()
+        .and_then(File::open)
+        .ok()
+        .filter(|file| file.lock_shared().is_ok());
+    let report = engine::run(plan, &mut |_| ());
+    let is_about_time =
+        |finding: &Finding| Rule::named(&finding.rule).map(Rule::nature) == Some(Nature::Time);
+    let mut findings = report.cases.iter().flat_map(|case| &case.findings);
+    let needs_quiet =
+        report.exit_code() == 1 && findings.clone().next().is_some() && findings.all(is_about_time);
+    match lock.filter(|file| needs_quiet && file.unlock().and_then(|()| file.lock()).is_ok()) {
+        Some(_alone) => engine::run(plan, &mut |_| ()),
+        None => report,
+    }
+}
+
 struct SharedRun {
     plan: Plan,
     report: OnceLock<Report>,
@@ -142,9 +199,10 @@ struct SharedRun {
 
 impl SharedRun {
     fn outcome(&self, position: usize) -> Result<Completion, Failed> {
-        let report = self
-            .report
-            .get_or_init(|| engine::run(&self.plan, &mut |_| ()));
+        let report = self.report.get_or_init(|| match env::var_os("NEXTEST") {
+            Some(_) => run_among_processes(&self.plan),
+            None => engine::run(&self.plan, &mut |_| ()),
+        });
         let index = report
             .cases
             .binary_search_by_key(&position, |case| case.position);

@@ -88,6 +88,7 @@ impl<'a> Runner<'a> {
             scope: Scope {
                 shard: plan.options.shard,
                 filtered: plan.filtered,
+                case_file: plan.options.case_file.is_some(),
                 interrupted: interrupt::received().is_some(),
                 ..Scope::default()
             },

@@ -6,7 +6,7 @@ use clivet_reports::{CaseReport, Finding, StepEvidence};
 
 use super::fields::Fields;
 use super::redact::Secrets;
-use super::text::{excerpt, shortened, stream_evidence};
+use super::text::{excerpt, shortened, start_of_difference, stream_evidence};
 use super::timeline::Timeline;
 use crate::judge::Breach;
 use crate::observation::Observation;
@@ -125,11 +125,28 @@ impl Evidence {
 
     /// The part of a finding that comes from its breach.
     pub fn finding(&self, breach: &Breach) -> Finding {
+        // Of two long texts that start alike, the start would show nothing.
+        let pair = breach.expected.as_deref().zip(breach.seen.as_deref());
+        let from = pair.map_or(0, |(expected, seen)| start_of_difference(expected, seen));
+        let shown = |text: &str| {
+            let skipped = if from > 0 {
+                format!("(after {from} equal bytes) …")
+            } else {
+                String::new()
+            };
+            skipped
+                + &shortened(
+                    &self.secrets,
+                    text.as_bytes(),
+                    from..text.len(),
+                    MESSAGE_BYTES,
+                )
+        };
         Finding {
             rule: breach.id().to_owned(),
             message: self.message(&breach.message),
-            expected: breach.expected.as_deref().map(|text| self.message(text)),
-            seen: breach.seen.as_deref().map(|text| self.message(text)),
+            expected: breach.expected.as_deref().map(shown),
+            seen: breach.seen.as_deref().map(shown),
             excerpt: breach
                 .excerpt
                 .as_ref()

@@ -68,3 +68,18 @@ pub fn stream_evidence(secrets: &Secrets, stream: &Stream, most: usize) -> Strea
         tail: Some(tail),
     }
 }
+
+/// Where to start showing two texts so that their first difference is in sight.
+pub fn start_of_difference(one: &str, other: &str) -> usize {
+    const LEAD: usize = 30;
+    let alike = one
+        .bytes()
+        .zip(other.bytes())
+        .take_while(|(one, other)| one == other)
+        .count();
+    if alike > EXCERPT_BYTES {
+        one.floor_char_boundary(alike - LEAD)
+    } else {
+        0
+    }
+}

@@ -14,7 +14,9 @@ use serde_json::Value;
 use serde_json_path::JsonPath;
 
 use super::breach::{Breach, Judged, Unjudged};
+use super::exact;
 use super::values::{canonical, compare, difference, equal, find};
+use super::wording::{headline, subject};
 
 type Selected<'a> = Vec<Cow<'a, Value>>;
 
@@ -48,8 +50,9 @@ pub fn check(test: &SelectTest, observation: &Value) -> Judged {
             matches!(test.operator, Operator::SameSet(_)),
         ) {
             let message = format!(
-                "`{}`, to which `{path}` is compared, selects nothing",
-                path_of(other)
+                "{} is missing, so {} cannot be compared with it",
+                subject(&path_of(other)),
+                subject(&path)
             );
             return Ok(vec![breach(message)]);
         }
@@ -62,19 +65,31 @@ pub fn check(test: &SelectTest, observation: &Value) -> Judged {
     );
     if selected.is_empty() && !matches!(test.operator, Operator::Absent | Operator::Count { .. }) {
         return Ok(vec![
-            breach(format!("`{path}` selects nothing")).versus(expected, "nothing"),
+            breach(format!("{} is missing", subject(&path))).versus(expected, "nothing"),
         ]);
     }
-    let miss = match (apply(test, &selected, &operand)?, test.not) {
+    let miss = apply(test, &selected, &operand)?;
+    if exact::rests_on_rounding(&test.operator, &selected, &operand, miss.is_none()) {
+        return Err(exact::rounded());
+    }
+    let miss = match (miss, test.not) {
         (miss, false) => miss,
         (Some(_), true) => None,
         (None, true) => Some(Miss::seeing(listed(&selected))),
     };
-    let breach = miss.map(|miss| Breach {
-        shortfall: is_shortfall(test, &selected, &operand),
-        ..breach(format!("`{path}{}` is not as required", miss.place))
-            .versus(miss.expected.unwrap_or(expected), miss.seen)
-    });
+    let breach = miss.map(
+        |Miss {
+             place,
+             seen,
+             expected: part,
+         }| {
+            let expected = part.unwrap_or(expected);
+            Breach {
+                shortfall: is_shortfall(test, &selected, &operand),
+                ..breach(headline(test, &(path + &place), &expected, &seen)).versus(expected, seen)
+            }
+        },
+    );
     Ok(breach.into_iter().collect())
 }
 
@@ -225,7 +240,7 @@ fn apply(
         Operator::Schema(schema) => each(&|value| {
             let error = schema.get().validator().validate(value).err()?;
             Some(Miss {
-                place: error.instance_path().to_string(),
+                place: error.instance_path().to_string().replace('/', "."),
                 ..Miss::seeing(&error)
             })
         }),
@@ -252,7 +267,11 @@ fn apply(
         }
         Operator::Lacks(_) => items(operand).into_iter().find_map(|needle| {
             let in_text = || search(selected, &long_digits(needle)?, test.encoded);
-            search(selected, needle, test.encoded).or_else(in_text)
+            let found = search(selected, needle, test.encoded).or_else(in_text)?;
+            Some(Miss {
+                expected: Some(format!("free of {needle}")),
+                ..found
+            })
         }),
         Operator::Matches(pattern) => {
             let regex = Regex::new(pattern).map_err(|error| Unjudged(error.to_string()))?;

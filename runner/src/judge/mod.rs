@@ -2,12 +2,14 @@
 
 mod breach;
 pub mod ending;
+mod exact;
 pub mod expect;
 mod expectation;
 pub mod framing;
 mod step;
 pub mod values;
 mod view;
+mod wording;
 
 pub use self::breach::{Breach, Judged, Unjudged, objection};
 pub use self::expectation::{Cutoff, Exits, Expectation, Member};

@@ -10,6 +10,7 @@ use clivet_suites::{Contract, Step};
 use serde_json::{Value, json};
 
 use super::breach::{Judged, Unjudged};
+use super::exact::{self, RepeatedKeys};
 use super::expect;
 use super::framing::{Framed, whole};
 use crate::observation::{Ending, Observation};
@@ -64,6 +65,8 @@ pub struct View {
     document: Value,
     /// Members that have no value, such as `stdout` or `steps.first.stdout`, and why.
     missing: HashMap<String, Unjudged>,
+    /// In any JSON that the document was built from.
+    repeated_keys: RepeatedKeys,
 }
 
 impl Default for View {
@@ -71,6 +74,7 @@ impl Default for View {
         Self {
             document: json!({ "steps": {} }),
             missing: HashMap::new(),
+            repeated_keys: RepeatedKeys::default(),
         }
     }
 }
@@ -129,6 +133,57 @@ impl View {
                 Err(why) => drop(self.missing.insert(member.to_owned(), why)),
             }
         }
+        self.note_repeated_keys(observation);
+    }
+
+    fn note_repeated_keys(&mut self, observation: &Observation) {
+        if self.document["steps"] == json!({}) {
+            self.repeated_keys = RepeatedKeys::default();
+        }
+        let is_json =
+            |member: &str| self.document[member].is_object() || self.document[member].is_array();
+        for (member, stream) in [
+            ("stdout", &observation.run.stdout),
+            ("stderr", &observation.run.stderr),
+        ] {
+            // Most streams have been read already, and are known to have none.
+            let is_clean = stream
+                .readings
+                .iter()
+                .any(|(.., reading)| reading.readable && reading.flaws.is_empty());
+            if !is_clean && (is_json(member) || is_json("either")) {
+                self.repeated_keys.scan(&stream.head);
+            }
+        }
+        let requests = self.document["device"]["requests"]
+            .as_array()
+            .into_iter()
+            .flatten();
+        for body in requests
+            .filter(|request| request.get("json").is_some())
+            .filter_map(|request| request["body"].as_str())
+        {
+            self.repeated_keys.scan(body.as_bytes());
+        }
+    }
+
+    fn refuse_ambiguous(&self, selection: &Selection) -> Result<(), Unjudged> {
+        let is_parsed = |names: &Vec<&str>| {
+            let within_step = if names.first() == Some(&"steps") {
+                names.get(2)
+            } else {
+                names.first()
+            };
+            within_step
+                .is_none_or(|member| ["stdout", "stderr", "either", "device"].contains(member))
+        };
+        if self.repeated_keys.is_empty()
+            || !leading_names(&selection.select[0]).iter().any(is_parsed)
+        {
+            return Ok(());
+        }
+        self.repeated_keys
+            .refuse(selection, &expect::select(selection, &self.document)?)
     }
 
     /// Checks on these streams would only repeat a fault that is already reported.
@@ -181,14 +236,24 @@ impl View {
     }
 
     pub fn check(&self, test: &SelectTest) -> Judged {
-        test.selections()
-            .try_for_each(|selection| self.refuse_missing(selection))?;
+        for selection in test.selections() {
+            self.refuse_missing(selection)?;
+            self.refuse_ambiguous(selection)?;
+        }
         expect::check(test, &self.document)
     }
 
     pub fn select(&self, selection: &Selection) -> Result<Vec<Value>, Unjudged> {
         self.refuse_missing(selection)?;
-        self.select_regardless(selection)
+        self.refuse_ambiguous(selection)?;
+        let selected = expect::select(selection, &self.document)?;
+        if exact::has_rounded_number(&selected) {
+            return Err(exact::rounded());
+        }
+        Ok(selected
+            .into_iter()
+            .map(|value| value.into_owned())
+            .collect())
     }
 
     /// Also from output that is withheld from checks.

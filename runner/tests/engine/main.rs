@@ -5,6 +5,7 @@ mod bindings;
 mod check;
 mod guard;
 mod hygiene;
+mod imports;
 mod init;
 mod loading;
 mod optional;
@@ -19,6 +20,7 @@ mod supervision;
 #[path = "../support/mod.rs"]
 mod support;
 mod surroundings;
+mod verdicts;
 
 use clivet::Report;
 use support::Folder;

@@ -158,7 +158,9 @@ fn a_difference_names_its_place() {
         "select = ['$.stdout', '$.rows'], equals = { select = '$.stderr.rows' }, ignore = '$..at'",
     )[0];
     assert!(
-        breach.message.contains("`$.stdout.rows[0].n`"),
+        breach
+            .message
+            .contains("`.rows[0].n` in stdout is 3, not 4"),
         "{}",
         breach.message
     );
@@ -166,4 +168,37 @@ fn a_difference_names_its_place() {
         (breach.expected.as_deref(), breach.seen.as_deref()),
         (Some("4"), Some("3"))
     );
+}
+
+#[test]
+fn a_headline_says_what_happened() {
+    for (assertion, headline) in [
+        ("select = '$.exit', equals = 0", "the exit code is 2, not 0"),
+        (
+            "select = '$.stdout.gone', equals = 0",
+            "`.gone` in stdout is missing",
+        ),
+        (
+            "select = '$.stdout.map', equals = { m = 1 }",
+            "`.map.z` in stdout is there, and must not be",
+        ),
+        (
+            "select = '$.stderr', lacks = ['q', 'z']",
+            "\"z\" appears in `.rows[0].id` in stderr, and must not",
+        ),
+        (
+            "select = '$.stdout', contains = 'q'",
+            "\"q\" is missing from stdout",
+        ),
+        (
+            "select = '$.stdout.rows[*]', count = { min = 3 }",
+            "the count of `.rows[*]` in stdout is 2, not at least 3",
+        ),
+        (
+            "select = '$.stdout.note', not = true, matches = 'then'",
+            "`.note` in stdout matches /then/, and must not",
+        ),
+    ] {
+        assert_eq!(breaches(assertion)[0].message, headline);
+    }
 }

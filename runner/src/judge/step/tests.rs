@@ -157,3 +157,59 @@ fn a_late_exit_is_too_slow_and_a_wrong_one_stops_the_case() {
     assert_eq!(summary(late), "too-slow*");
     assert!(!judged("", "", Ending::Exit(1), Cutoff::Hang).may_go_on);
 }
+
+#[test]
+fn an_assertion_that_rests_on_what_parsing_loses_is_not_made() {
+    let numbers =
+        r#"{"a":123456789012345678901234567890,"b":123456789012345678901234567891,"n":1}"#;
+    let twice = r#"{"user":{"key":"hunter2","\u006bey":"***"},"note":"\"n\":{","n":1}"#;
+    for (stdout, assertion, wanted) in [
+        (
+            numbers,
+            "select = '$.stdout.a', equals = { select = '$.stdout.b' }",
+            "?",
+        ),
+        (
+            numbers,
+            "select = '$.stdout.a', not = true, equals = { select = '$.stdout.b' }",
+            "?",
+        ),
+        (
+            numbers,
+            "select = '$.stdout', lacks = '123456789012345678901234567891'",
+            "?",
+        ),
+        (
+            numbers,
+            "select = ['$.stdout', \"$['b','a']\"], ordered = 'ascending'",
+            "?",
+        ),
+        (
+            numbers,
+            "select = '$.stdout.a', schema = { multipleOf = 2 }",
+            "?",
+        ),
+        (numbers, "select = '$.stdout.a', equals = 1", "equals"),
+        (numbers, "select = '$.stdout', lacks = 'hunter2'", ""),
+        (
+            numbers,
+            "select = '$.stdout', schema = { required = ['n'] }",
+            "",
+        ),
+        (twice, "select = '$.stdout', lacks = 'hunter2'", "?"),
+        (twice, "select = '$.stdout.user.key', equals = '***'", "?"),
+        (twice, "select = '$.stdout.n', equals = 1", ""),
+        (
+            twice,
+            "select = '$.text.stdout', lacks = 'hunter2'",
+            "lacks",
+        ),
+    ] {
+        let keys = format!("expect = [{{ {assertion} }}]");
+        assert_eq!(
+            summary(judged(&keys, stdout, Ending::Exit(0), Cutoff::Hang)),
+            wanted,
+            "{assertion}"
+        );
+    }
+}
