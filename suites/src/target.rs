@@ -130,7 +130,7 @@ impl Target {
                 .map_err(|message| validator.refuse(name, message))?;
         }
         validator.steps(&self.setup)?;
-        validator.steps(&self.teardown)?;
+        validator.teardown(&self.teardown)?;
         let bindings = validator.bindings;
         for known in &self.known {
             let validator = Validator::new(contract, source, &mut schemas, known.offset);

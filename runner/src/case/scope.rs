@@ -122,9 +122,13 @@ impl<'a> Scope<'a> {
         }
     }
 
-    fn start(&mut self, script: Option<Script>) -> Result<(), Stop> {
-        if script.is_some() {
+    fn start(&mut self, mut script: Option<Script>) -> Result<(), Stop> {
+        if let Some(script) = &mut script {
             self.addresses()?;
+            // A recording is of real hosts, which the program would otherwise call.
+            if script.recording.is_some() || script.replay.is_some() {
+                script.intercept.get_or_insert(true);
+            }
         }
         let started = self
             .reserved

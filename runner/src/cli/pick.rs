@@ -98,6 +98,14 @@ impl Pick {
             sim: answers.load(aimed)?.or(options.sim),
             ..options
         };
+        if !suite.contract.guard
+            && let Some(flag) = self.program.guard.words().first()
+        {
+            return Err(Error::usage(format!(
+                "{flag} has no effect, as the suite `{}` does not ask for the guard",
+                suite.contract.name
+            )));
+        }
         let mut rerun = self.rerun();
         rerun.before.extend(answers.words());
         rerun

@@ -76,7 +76,8 @@ fn modules_of(root: &Path) -> BTreeMap<Module, String> {
 /// Each import between two modules with the same parent. One of a re-export counts for the module behind it.
 fn imports(root: &Path) -> BTreeSet<(Module, Module)> {
     let modules = modules_of(root);
-    let mention = Regex::new(r"(?m)^ *(?:pub\S* )?use ([^;]+);|\b((?:crate|super)(?:::\w+)+)").unwrap();
+    let mention =
+        Regex::new(r"(?m)^ *(?:pub\S* )?use ([^;]+);|\b((?:crate|super)(?:::\w+)+)").unwrap();
     let mut named = Vec::new();
     for (module, code) in &modules {
         let trees = mention

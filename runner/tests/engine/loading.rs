@@ -24,6 +24,24 @@ fn a_typo_names_its_line_and_what_was_meant() {
             "sweep = { commands = '$.exit', patience = '1s' }\npaging = { items = '$.exit', next = '$.exit', then = ['x'], whole = '$.exit' }",
             "`sweep` does not go with `paging`",
         ),
+        (
+            "expect = [{ select = '$.exit', lacks = [] }]",
+            "always holds",
+        ),
+        (
+            "expect = [{ select = '$.exit', count = { min = 3, max = 1 } }]",
+            "never hold",
+        ),
+        (
+            "expect = [{ select = '$.device.requests[*].heders', absent = true }]",
+            "did you mean `headers`?",
+        ),
+        (
+            "expect = [{ select = '$.device.calls[?@.mehtod]', absent = true }]",
+            "did you mean `method`?",
+        ),
+        ("within = '2s'\ntimeout = '1s'", "longer than `timeout`"),
+        ("reader = 'closed'\ntty = true", "has no effect"),
         ("exit = 256", "6:8: an exit is a name, or a number"),
         (
             "mode = 'jsno'",

@@ -182,7 +182,7 @@ fn check_contract(
         .values()
         .try_for_each(|value| validator.text(value))?;
     validator.steps(&contract.setup)?;
-    validator.steps(&contract.teardown)?;
+    validator.teardown(&contract.teardown)?;
     let mut shared = std::mem::take(&mut validator.bindings);
     shared.extend(
         contract
@@ -317,9 +317,9 @@ fn check_case(
         .try_for_each(|name| validator.binding(name))?;
     validator.with(&case.with)?;
     validator.script(case.sim.as_ref())?;
-    [&case.setup, &case.step, &case.teardown]
-        .into_iter()
-        .try_for_each(|steps| validator.steps(steps))?;
+    validator.steps(&case.setup)?;
+    validator.steps(&case.step)?;
+    validator.teardown(&case.teardown)?;
     if !case.step.iter().any(|step| step.checks_something()) {
         let message = format!(
             "the case `{}` checks nothing: give a step a `mode`, an `exit` or an `expect`",

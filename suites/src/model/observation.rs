@@ -1,6 +1,10 @@
 //! The fixed members of a step's observation. A path that misspells one would select nothing,
 //! and `absent` would then pass.
 
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::error::unknown;
 
 pub const MEMBERS: [&str; 16] = [
@@ -40,6 +44,41 @@ const OUTPUT_MEMBERS: [&str; 6] = [
     "bursts",
     "in_blocks",
     "left_open",
+];
+
+/// What an item of a list under `device` can have.
+const EVENT_MEMBERS: [&str; 31] = [
+    "at_ms",
+    "conn",
+    "event",
+    "exchange",
+    "verb",
+    "scheme",
+    "host",
+    "path",
+    "query",
+    "headers",
+    "body",
+    "body_base64",
+    "json",
+    "write",
+    "answered_ms",
+    "status",
+    "seq",
+    "method",
+    "id",
+    "params",
+    "encrypted",
+    "result",
+    "error",
+    "rule",
+    "on",
+    "action",
+    "layer",
+    "media",
+    "name",
+    "auth_token",
+    "pairing_key",
 ];
 
 /// The chains of member names that a JSONPath starts with, each up to its first wildcard, filter,
@@ -83,7 +122,22 @@ fn next_names(path: &str) -> Option<(Vec<&str>, &str)> {
 pub(crate) fn check_members(path: &str, earlier_steps: &[String]) -> Result<(), String> {
     leading_names(path)
         .iter()
-        .try_for_each(|names| check_chain(names, earlier_steps))
+        .try_for_each(|names| check_chain(names, earlier_steps))?;
+    static OF_EVENT: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"^\$(?:\.steps\.[^.\[]+)?\.device\.[a-z]+\[(?:\? *@|[^\[\]]*\])\.(\w+)")
+            .expect("a test matches it")
+    });
+    let mut names = OF_EVENT
+        .captures_iter(path)
+        .map(|found| found[1].to_owned());
+    match names.find(|name| !EVENT_MEMBERS.contains(&name.as_str())) {
+        Some(name) => Err(unknown(
+            "member of an item of `device`",
+            &name,
+            EVENT_MEMBERS,
+        )),
+        None => Ok(()),
+    }
 }
 
 fn check_chain(names: &[&str], earlier_steps: &[String]) -> Result<(), String> {

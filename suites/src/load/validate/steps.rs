@@ -4,7 +4,7 @@ use super::{Checked, Validator, texts_of};
 use crate::checks::Check;
 use crate::placeholder::{self};
 use crate::source::At;
-use crate::step::{Exit, Step};
+use crate::step::{Channel, Exit, Reader, Step};
 
 impl Validator<'_> {
     pub fn steps(&mut self, steps: &[At<Step>]) -> Checked {
@@ -104,7 +104,32 @@ impl Validator<'_> {
             .try_for_each(|text| self.text(text))
     }
 
+    /// Nothing that a teardown does counts, so a check on it would never be made.
+    pub fn teardown(&mut self, steps: &[At<Step>]) -> Checked {
+        for step in steps {
+            self.step(step)?;
+            if step.assertions().next().is_some() || !step.checks.is_empty() {
+                let why = "a teardown is not judged, so it can have no assertion or named check; make it a last step";
+                return Err(self.source.error_at(step.offset, why));
+            }
+        }
+        Ok(())
+    }
+
     fn one_way_to_run(&self, step: &Step) -> Checked {
+        if step
+            .within
+            .zip(step.timeout)
+            .is_some_and(|(within, timeout)| within.get() > timeout.get())
+        {
+            return Err(self.refuse(
+                "within",
+                "`within` is longer than `timeout`, which would end the program first",
+            ));
+        }
+        if step.reader != Reader::Prompt && step.is_on_terminal(Channel::Stdout) {
+            return Err(self.refuse("reader", "`reader` has no effect when stdout is a terminal"));
+        }
         let background = step.background.then_some("background").into_iter();
         let mut given = background.chain(step.running_checks().map(Check::key));
         if let (Some(one), Some(other)) = (given.next(), given.next()) {

@@ -136,6 +136,15 @@ impl Written {
                         `count`, `same-set`, `ordered` and `absent = true`"
                 .into());
         };
+        if let Operator::Contains(Operand::Literal(Value::Array(items)))
+        | Operator::Lacks(Operand::Literal(Value::Array(items))) = &operator
+            && items.is_empty()
+        {
+            return Err(format!(
+                "`{}` with an empty list always holds",
+                operator.rule()
+            ));
+        }
         let rule = operator.rule();
         Ok(SelectTest {
             selection: Selection {
@@ -203,6 +212,14 @@ fn count(written: Value) -> Result<Operator, String> {
         Operand::Literal(value) => value.is_u64(),
         Operand::Selection(_) => true,
     };
+    if let (Some(Operand::Literal(min)), Some(Operand::Literal(max))) = (&min, &max)
+        && min
+            .as_u64()
+            .zip(max.as_u64())
+            .is_some_and(|(min, max)| min > max)
+    {
+        return Err("`count` can never hold, as its `min` is above its `max`".into());
+    }
     if min.iter().chain(&max).all(is_number) && (min.is_some() || max.is_some()) {
         return Ok(Operator::Count { min, max });
     }
