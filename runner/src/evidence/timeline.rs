@@ -61,7 +61,7 @@ impl<'o> Item<'o> {
             }
             What::Wrote(stream, part) => shortened(secrets, &stream.head, part, MOMENT_BYTES),
             What::Journalled(event) => {
-                let text = event.to_string();
+                let text = format!("{event:#}");
                 shortened(secrets, text.as_bytes(), 0..text.len(), MOMENT_BYTES)
             }
         }

@@ -10,10 +10,9 @@ use jsonschema::{
 
 use super::{
     Flaw,
-    flaws::LONGEST_QUOTE,
     instance::with_few_errors,
     tape::{Node, Tape},
-    window::Window,
+    window::{LONGEST_QUOTE, Window},
 };
 
 const KEPT_MISMATCHES: usize = 5;

@@ -15,9 +15,6 @@ use super::{
 
 pub const KEPT_OF_A_RULE: usize = 3;
 
-/// The longest value or pointer that a message quotes.
-pub const LONGEST_QUOTE: usize = 200;
-
 /// The first few flaws of each rule, and how many there were.
 #[derive(Default)]
 pub struct Tally {

@@ -12,9 +12,9 @@ use serde_json::{Number, Value};
 
 use super::{
     equality,
-    flaws::LONGEST_QUOTE,
     scan::Kind,
     tape::{Items, Members, Node, Tape, value},
+    window::LONGEST_QUOTE,
 };
 
 thread_local! {

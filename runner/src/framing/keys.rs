@@ -9,9 +9,10 @@ use clivet_suites::Rule;
 
 use super::{
     Flaw,
-    flaws::{KEPT_OF_A_RULE, LONGEST_QUOTE, Tally},
+    flaws::{KEPT_OF_A_RULE, Tally},
     scan::{Kind, Sink},
     text::{unescape, without_surrogates},
+    window::LONGEST_QUOTE,
     window::{REACH, Window},
 };
 

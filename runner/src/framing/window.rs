@@ -8,6 +8,9 @@ use clivet_suites::Rule;
 
 use super::Flaw;
 
+/// The longest value or pointer that a message quotes.
+pub const LONGEST_QUOTE: usize = 200;
+
 /// How far to either side of a flaw its excerpt and its diagnosis look.
 pub const REACH: usize = 1024;
 

@@ -134,6 +134,15 @@ impl View {
             }
         }
         self.note_repeated_keys(observation);
+        if let Some(coding) = observation.opaque_coding() {
+            let why = format!(
+                "a request's body is in the content coding `{coding}`, which clivet cannot read"
+            );
+            self.missing.extend(
+                ["device.requests", "device.writes"]
+                    .map(|list| (list.into(), Unjudged(why.clone()))),
+            );
+        }
     }
 
     fn note_repeated_keys(&mut self, observation: &Observation) {

@@ -67,6 +67,14 @@ impl Observation {
         })
     }
 
+    /// The content coding of a request whose body could not be decoded.
+    pub fn opaque_coding(&self) -> Option<String> {
+        self.journal.iter().find_map(|entry| match &entry.event {
+            Event::Http { request, .. } => Some(request.opaque_coding()?.to_string()),
+            _ => None,
+        })
+    }
+
     pub fn first_contact(&self) -> Option<Instant> {
         let first = self.journal.iter().find(|entry| entry.conn.is_some())?;
         Some(self.instant_of(first.at_ms))
