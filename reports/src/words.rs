@@ -92,7 +92,9 @@ impl Finding {
 impl KnownReport {
     /// What is wrong with a stale entry, and what to do about it.
     pub fn staleness(&self) -> String {
-        let narrowed = [&self.clause, &self.rule].into_iter().flatten();
+        let narrowed = [&self.clause, &self.rule, &self.symptom]
+            .into_iter()
+            .flatten();
         let narrowed: String = narrowed.map(|part| format!(", {part}")).collect();
         let why = match self.cases_matched {
             0 => "matches no case",

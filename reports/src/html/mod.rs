@@ -16,7 +16,9 @@ use self::charts::{Curve, Timeline};
 use self::clauses::ClauseRow;
 use crate::summary::{self, Clauses, Headline, Problem, Skips, Unjudged};
 use crate::words::{code_spans, counted, duration, shell_line};
-use crate::{AuditTable, CaseReport, Lane, Moment, Report, StepEvidence, Verdict, audit, visible};
+use crate::{
+    AuditTable, CaseReport, Finding, Lane, Moment, Report, StepEvidence, Verdict, audit, visible,
+};
 
 /// These keep the page of a very large run quick to open. The JSON report has everything.
 const PROBLEMS_IN_FULL: usize = 50;
@@ -130,6 +132,16 @@ impl<'a> Page<'a> {
         let run = case.steps.get((*step)?);
         run.filter(|_| self.with_evidence.contains(&case.position))
     }
+}
+
+/// The findings of a case; those that differ only in their clause stand together.
+fn distinct_findings(case: &CaseReport) -> impl Iterator<Item = Vec<&Finding>> {
+    let keyed = case.findings.iter().map(|finding| {
+        let place = (finding.step, finding.excerpt.as_ref().map(|e| e.offset));
+        let words = (&finding.message, &finding.expected, &finding.seen);
+        ((finding.title(), &finding.known, place, words), finding)
+    });
+    summary::grouped(keyed).into_iter().map(|(_, alike)| alike)
 }
 
 /// The steps of a case, but for those that the cells of its audit open.

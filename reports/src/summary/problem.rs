@@ -136,7 +136,8 @@ pub(crate) fn problems(cases: &[CaseReport]) -> Vec<Problem<'_>> {
 fn causes(cases: &[CaseReport]) -> Vec<Cause<'_>> {
     let findings = cases.iter().flat_map(|case| {
         case.standing_findings().map(move |finding| {
-            let key = (kind(finding), &finding.expected, evidence(case, finding));
+            let stated = (&finding.expected, &finding.symptom);
+            let key = (kind(finding), stated, evidence(case, finding));
             (key, (case, finding))
         })
     });
