@@ -113,7 +113,9 @@ impl Plan {
             environment,
             guarded,
             secrets: Secrets::of(&target, &options, &command),
-            seats: Seats::new(options.jobs).copying(workdir.as_ref()),
+            seats: Seats::new(options.jobs)
+                .copying(workdir.as_ref())
+                .generous(options.mirror.is_some()),
             guesses_tried: Mutex::default(),
             filtered: selected.len() < suite.cases.len(),
             selected: select::shard(selected, options.shard),

@@ -36,11 +36,9 @@ fn lay_out(scope: &Scope, step: &Step) -> Result<(), Stop> {
         return Ok(());
     };
     if step.fresh {
-        scratch
-            .renew(scope.context.plan.workdir.as_ref())
-            .map_err(|error| {
-                Stop::Error(format!("the scratch folder could not be renewed: {error}"))
-            })?;
+        scratch.renew().map_err(|error| {
+            Stop::Error(format!("the scratch folder could not be renewed: {error}"))
+        })?;
     }
     for (name, file) in &step.files {
         let (name, file) = (scope.text(name)?, file.long());

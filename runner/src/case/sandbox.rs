@@ -171,7 +171,7 @@ impl<'a> Sandbox<'a> {
                 .context
                 .plan
                 .seats
-                .expect_output(observation.run.stdout.length);
+                .expect_output(observation.run.stdout.length + observation.run.stderr.length);
             observation.obstacle = observation.obstacle.or_else(|| denial(&observation.run));
         }
         Ok(observation)

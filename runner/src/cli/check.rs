@@ -29,7 +29,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME", conflicts_with = "expect")]
     exit: Option<String>,
     /// Running longer than this is a violation [default: no limit]
-    #[arg(long, value_name = "DUR")]
+    #[arg(long, value_name = "DUR", value_parser = time_limit)]
     timeout: Option<Span>,
     #[command(flatten)]
     answers: Answers,
@@ -38,6 +38,15 @@ pub struct Args {
     command: Vec<OsString>,
     #[command(flatten)]
     output: Output,
+}
+
+fn time_limit(text: &str) -> Result<Span, String> {
+    match text.parse::<Span>() {
+        Ok(limit) if limit.get().is_zero() => {
+            Err("no program can end in no time; for no limit, leave the flag out".into())
+        }
+        parsed => parsed.map_err(|error| error.to_string()),
+    }
 }
 
 pub fn run(args: Args) -> Result<Exit, Error> {

@@ -107,7 +107,10 @@ pub fn overlap<C: Borrow<Case> + Send + Sync>(
     let (sender, results) = mpsc::channel();
     thread::scope(|scope| {
         for (rank, (position, case)) in cases.enumerate() {
-            let seat = plan.seats.take();
+            // A guarded first run shows how many cases fit in memory.
+            let seat = plan
+                .seats
+                .take(|| plan.guarded.as_ref().is_none_or(|it| it.is_open()));
             results.try_iter().for_each(&mut deliver);
             if interrupt::received().is_some() {
                 deliver((position, stopped(&case, Stop::interrupted())));

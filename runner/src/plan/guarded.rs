@@ -71,6 +71,15 @@ impl Guarded {
         }
     }
 
+    /// Whether other runs may join the first, or follow it.
+    pub fn is_open(&self) -> bool {
+        match *self.first() {
+            First::Unstarted => false,
+            First::Running(until) => until.is_some_and(|until| Instant::now() >= until),
+            First::Ended => true,
+        }
+    }
+
     /// Why no more runs may start: one has changed a file that the command names.
     pub fn objection(&self) -> Option<String> {
         self.named.changed()

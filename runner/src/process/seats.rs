@@ -12,6 +12,8 @@ const FILES_PER_SESSION: u64 = 24;
 pub struct Seats {
     /// What each session's scratch folder starts with.
     copied_bytes: u64,
+    /// How much output may be held at once, beyond that of two sessions.
+    spare_bytes: u64,
     /// How many sessions the machine's limits allow. A plan with one session never needs to know.
     affordable: OnceLock<u64>,
     count: Mutex<Count>,
@@ -32,6 +34,7 @@ impl Seats {
         let wanted = jobs.unwrap_or(DEFAULT_JOBS) as u64;
         Self {
             copied_bytes: 0,
+            spare_bytes: 6 << 20,
             affordable: OnceLock::new(),
             count: Mutex::new(Count { taken: 0, wanted }),
             freed: Condvar::new(),
@@ -45,12 +48,23 @@ impl Seats {
         }
     }
 
+    /// For sessions that spend most of their time waiting, and so need overlap more than they need to save memory.
+    pub fn generous(self, is_generous: bool) -> Self {
+        Self {
+            spare_bytes: if is_generous {
+                96 << 20
+            } else {
+                self.spare_bytes
+            },
+            ..self
+        }
+    }
+
     /// Says how much each run will print. All sessions together then hold a small multiple of that.
     pub fn expect_output(&self, bytes: u64) {
         const ALWAYS: u64 = 2;
-        const SPARE_BYTES: u64 = 16 << 20;
         let mut count = self.count();
-        count.wanted = count.wanted.min(ALWAYS + SPARE_BYTES / bytes.max(1));
+        count.wanted = count.wanted.min(ALWAYS + self.spare_bytes / bytes.max(1));
     }
 
     fn count(&self) -> MutexGuard<'_, Count> {
@@ -81,9 +95,10 @@ impl Seats {
                 && !resources::observe())
     }
 
-    pub fn take(&self) -> Seat<'_> {
+    /// Until `may_overlap` holds, it waits for all other sessions to end.
+    pub fn take(&self, may_overlap: impl Fn() -> bool) -> Seat<'_> {
         let mut count = self.count();
-        while !self.has_room(&count) {
+        while !self.has_room(&count) || (count.taken > 0 && !may_overlap()) {
             let waited = self.freed.wait_timeout(count, resources::FRESH);
             (count, _) = waited.unwrap_or_else(PoisonError::into_inner);
         }

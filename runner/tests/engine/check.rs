@@ -178,3 +178,23 @@ fn valid_json_past_the_nesting_limit_is_inconclusive() {
     nested(1000).exits(0);
     nested(1001).exits(3);
 }
+
+#[test]
+fn a_time_limit_of_zero_is_refused() {
+    Folder::new()
+        .shell("clivet check --timeout 0s -- echo {}")
+        .exits(2);
+}
+
+#[test]
+fn a_script_answers_the_programs_requests_by_address_or_by_proxy() {
+    let folder = Folder::new();
+    folder.write(
+        "s.toml",
+        "core = false\n[[route]]\npath = '/a'\nbody = '[1]'\n",
+    );
+    for curl in ["--noproxy '*' {sim.url}/a", "https://api.test/a"] {
+        let line = format!("clivet check --expect success --script s.toml -- curl -qfsS {curl}");
+        folder.shell(&line).exits(0);
+    }
+}

@@ -41,6 +41,13 @@ fn a_case_inherits_no_variable_descriptor_or_ignored_signal() {
 }
 
 #[test]
+fn a_passed_home_replaces_the_scratch_one() {
+    let step = "step = [{ run = ['test $HOME = /mine'], exit = 0 }]";
+    let folder = project("", &one_case(step), "pass-env = ['HOME']");
+    folder.shell("HOME=/mine clivet run").exits(0);
+}
+
+#[test]
 fn a_low_open_file_limit_only_slows_a_run() {
     let cases = one_case(&format!(
         "matrix.n = {:?}\nsim = {{}}\nstep = [{{ run = ['sleep 0.05'], exit = 0 }}]",

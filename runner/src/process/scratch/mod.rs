@@ -66,7 +66,7 @@ impl Scratch {
     }
 
     /// Forgets all that earlier steps left here.
-    pub fn renew(&self, _workdir: Option<&Workdir>) -> io::Result<()> {
+    pub fn renew(&self) -> io::Result<()> {
         unlock(&self.root);
         for entry in fs::read_dir(&self.root)? {
             let path = entry?.path();
