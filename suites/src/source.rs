@@ -7,6 +7,7 @@ use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
+use clivet_simulator::credentials::{self, Found};
 use schemars::{JsonSchema, SchemaGenerator};
 use serde::de::{DeserializeOwned, IntoDeserializer};
 use serde::{Deserialize, Deserializer};
@@ -17,6 +18,9 @@ use crate::error::{LoadError, Place, unknown};
 
 /// The largest suite, target, script or schema file.
 pub const FILE_LIMIT: u64 = 16 << 20;
+
+/// A shorter one could be a part of a message's own words.
+const SHORTEST_SECRET: usize = 6;
 
 #[derive(Debug, Default)]
 pub struct Source {
@@ -67,12 +71,26 @@ impl Source {
         format!("{}:{}", self.name, self.line_of(offset))
     }
 
+    /// The error quotes its line, with each credential masked, as it often ends up in a CI log.
     pub fn error_at(&self, offset: usize, message: impl ToString) -> LoadError {
-        let place = Some(Box::new(self.place(offset)));
+        let (mut place, mut message) = (self.place(offset), message.to_string());
+        // In a list of arguments, a comma joins an option to its value.
+        for joint in [",", "="] {
+            let mut found = credentials::in_text(place.text.replace(',', joint).as_bytes());
+            found.retain(|found| found.is_sure && place.text.get(found.range.clone()).is_some());
+            for Found { range, value, .. } in found.into_iter().rev() {
+                // Of the same width, so that the column still points right.
+                let mask = "*".repeat(place.text[range.clone()].chars().count());
+                if value.len() >= SHORTEST_SECRET {
+                    message = message.replace(&value, &mask);
+                }
+                place.text.replace_range(range, &mask);
+            }
+        }
         LoadError {
             file: self.name.clone(),
-            place,
-            message: message.to_string(),
+            place: Some(Box::new(place)),
+            message,
         }
     }
 

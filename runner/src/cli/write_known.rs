@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clivet_reports::{KnownReport, Report, write_private};
-use clivet_suites::Source;
+use clivet_suites::Target;
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, TableLike};
 
 use super::pick::DEFAULT_TARGET;
@@ -85,11 +85,10 @@ impl KnownFile {
         folder.lock()?;
         let mut document = match &self.new {
             Some(new) if !self.path.exists() => new.clone(),
-            _ => Source::read(&self.path)
-                .map_err(io::Error::other)?
-                .text
-                .parse()
-                .map_err(io::Error::other)?,
+            _ => {
+                let target = Target::load(&self.path).map_err(io::Error::other)?;
+                target.source.text.parse().map_err(io::Error::other)?
+            }
         };
         let stale: HashSet<_> = stale.iter().map(|entry| entry.key()).collect();
         let mut present = HashSet::new();

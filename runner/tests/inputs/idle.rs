@@ -98,3 +98,24 @@ fn failed_takes_only_a_report_of_the_same_suite() {
     let said = folder.shell("clivet run --failed r.json").exits(2).stderr;
     assert!(said.contains("the suite `other`"), "{said}");
 }
+
+#[test]
+fn a_refusal_quotes_no_credential() {
+    let folder = project(CONFORMING);
+    for line in [
+        "env.API_TOKEN = 'dummy7Zq4Xw2Pm8' x",
+        "api-token = \"dummy7Zq4Xw2Pm8\"",
+        "timeout = ['--password', 'dummy7Zq4Xw2Pm8']",
+        "pass-env = 'https://bob:dummy7Zq4Xw2Pm8@acme.test'",
+    ] {
+        let said = folder
+            .write("clivet.toml", line)
+            .shell("clivet run")
+            .exits(2)
+            .stderr;
+        assert!(
+            said.contains("clivet.toml:1:") && !said.contains("7Zq4"),
+            "{said}"
+        );
+    }
+}
