@@ -84,7 +84,7 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         };
         refused(exit.max(least), refusal.to_string())
     })?;
-    if let Some(why) = artifacts.objection_after_run()? {
+    if let Some(why) = artifacts.objection(plan, &report)? {
         return Err(refused(Exit::VIOLATION, why));
     }
     Signed::new(&certificate, &key)?.save(&args.out)?;

@@ -41,6 +41,10 @@ impl Inputs {
             ..
         } = plan;
         let written = target.source.parse().unwrap_or(Value::Null);
+        // In a target, a bare word such as `report` is an argument far more often than a file.
+        let paths = placeholder::texts(&written)
+            .into_iter()
+            .filter(|text| text.contains(['.', '/']));
         let mut inputs = Self::default()
             .files(&suite.files)
             .files(&target.path)
@@ -50,7 +54,7 @@ impl Inputs {
             .command(&plan.command)
             .command(options.env.iter().map(|(_, value)| value))
             .command(target.pass_env.iter().filter_map(std::env::var_os))
-            .named_in(target.folder(), placeholder::texts(&written));
+            .named_in(target.folder(), paths);
         let workdir = plan
             .workdir
             .as_ref()

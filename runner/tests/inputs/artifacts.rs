@@ -66,6 +66,19 @@ fn an_artifact_that_the_command_does_not_name_must_be_opened() {
 }
 
 #[test]
+fn an_artifact_in_the_workdir_must_be_missed_when_it_is_gone() {
+    let folder = vendor("workdir = '.'\nenv.LIB = 'lib'\ncommand = ['sh', 'loader.sh']");
+    let said = certify(
+        &folder,
+        "--artifact loader.sh --artifact lib --artifact dist",
+    )
+    .exits(1)
+    .stderr;
+    assert!(said.contains("passes without dist"), "{said}");
+    certify(&folder, "--artifact loader.sh --artifact lib").exits(0);
+}
+
+#[test]
 fn a_program_that_never_worked_is_not_judged() {
     let folder = vendor("command = ['sh', 'acme.sh']\nartifacts = ['acme.sh']");
     folder.write("acme.sh", "echo 'no module named yaml' >&2; exit 7");

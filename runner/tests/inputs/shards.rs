@@ -1,8 +1,8 @@
 use crate::acme::*;
-use crate::support::Folder;
+use crate::support::Outcome;
 
 /// Runs the second shard after `change`, and merges the two.
-fn merge_after(both: &str, change: &str, flags: &str) -> crate::support::Outcome {
+fn merge_after(both: &str, change: &str, flags: &str) -> Outcome {
     let folder = project(CONFORMING);
     folder.write("data/in.txt", "1").write("settings.ini", "a");
     folder.shell(&format!(

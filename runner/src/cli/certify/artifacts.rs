@@ -5,13 +5,16 @@ use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use clivet_reports::Report;
 use clivet_reports::certificate::Artifact;
 
 use super::opened::Watch;
 use crate::cli::inputs::paths_in;
+use crate::cli::output::execute;
 use crate::cli::pick::is_same_place;
 use crate::cli::{Error, Exit};
 use crate::plan::Plan;
+use crate::process::scratch::Workdir;
 
 /// The digest of an interpreter or a wrapper script would say nothing of the code that was judged.
 pub fn chosen(plan: &Plan, given: Vec<PathBuf>) -> Result<Vec<PathBuf>, Error> {
@@ -38,13 +41,23 @@ pub fn chosen(plan: &Plan, given: Vec<PathBuf>) -> Result<Vec<PathBuf>, Error> {
     ))
 }
 
-pub struct Artifacts(Vec<Candidate>);
+pub struct Artifacts(Vec<(Candidate, Proof)>);
 
 struct Candidate {
+    /// As it was given.
     path: PathBuf,
+    real: PathBuf,
     digest: Artifact,
-    /// Unless the command starts it, the run has to show that it is used.
-    watch: Option<Watch>,
+}
+
+/// What shows that an artifact is a part of the program.
+enum Proof {
+    /// The command starts it. Or it starts another, and this system cannot watch what that loads.
+    Command,
+    /// The program opens it.
+    Watch(Watch),
+    /// It is copied with the workdir, which opens it in any case. So the suite runs again without it.
+    Absence,
 }
 
 impl Artifacts {
@@ -52,12 +65,8 @@ impl Artifacts {
     pub fn before_run(plan: &Plan, paths: Vec<PathBuf>) -> Result<Self, Error> {
         let mut all = Vec::new();
         for path in paths {
-            let digest = Artifact::of(&path)?;
-            all.push(Candidate {
-                path,
-                digest,
-                watch: None,
-            });
+            let (digest, real) = (Artifact::of(&path)?, path.canonicalize()?);
+            all.push(Candidate { path, real, digest });
         }
         let is_covered = |file: &Path| all.iter().any(|artifact| artifact.covers(file));
         let started = started_file(plan, is_covered);
@@ -69,50 +78,39 @@ impl Artifacts {
         }
         // The report needs this, and reading the artifacts for it must not pass for the program's doing.
         plan.digest();
-        let is_started =
-            |artifact: &Candidate| started.as_deref().is_some_and(|file| artifact.covers(file));
-        let unproven: Vec<_> = all
-            .iter_mut()
-            .filter(|artifact| !is_started(artifact))
-            .collect();
-        for artifact in unproven {
-            match Watch::start(&artifact.path) {
-                Ok(watch) => artifact.watch = Some(watch),
-                // The file that is started may well load this one, and nothing here can tell.
-                Err(_) if started.is_some() => {}
-                Err(error) => {
-                    return Err(Error::usage(format!(
-                        "the command names no file of {}, and clivet cannot watch whether it is used: {error}",
-                        artifact.path.display()
-                    )));
-                }
-            }
-        }
-        Ok(Self(all))
+        let copied = plan.workdir.as_ref().map(Workdir::root);
+        let proven = all.into_iter().map(|artifact| {
+            let proof = artifact.proof(started.as_deref(), copied)?;
+            Ok((artifact, proof))
+        });
+        proven.collect::<Result<_, _>>().map(Self)
     }
 
     pub fn digests(&self) -> Vec<Artifact> {
         self.0
             .iter()
-            .map(|artifact| artifact.digest.clone())
+            .map(|(artifact, _)| artifact.digest.clone())
             .collect()
     }
 
     /// Why the run says nothing of one of them.
-    pub fn objection_after_run(&self) -> Result<Option<String>, Error> {
-        let is_unused = |artifact: &&Candidate| {
-            artifact
-                .watch
-                .as_ref()
-                .is_some_and(|watch| !watch.saw_a_file_opened())
-        };
-        if let Some(Candidate { path, .. }) = self.0.iter().find(is_unused) {
+    pub fn objection(&self, mut plan: Plan, report: &Report) -> Result<Option<String>, Error> {
+        for (Candidate { path, real, .. }, proof) in &self.0 {
+            let shown = path.display();
+            let unused = match proof {
+                Proof::Watch(watch) if !watch.saw_a_file_opened() => {
+                    format!("the program never opened {shown}")
+                }
+                Proof::Absence if !is_missed(real, &mut plan, report)? => {
+                    format!("the program passes without {shown} too")
+                }
+                _ => continue,
+            };
             return Ok(Some(format!(
-                "the program never opened {}, so it is no part of what was tested",
-                path.display()
+                "{unused}, so that is no part of what was tested"
             )));
         }
-        for Candidate { path, digest, .. } in &self.0 {
+        for (Candidate { path, digest, .. }, _) in &self.0 {
             if !digest.is_same(&Artifact::of(path)?) {
                 return Ok(Some(format!("{} changed during the run", path.display())));
             }
@@ -121,17 +119,48 @@ impl Artifacts {
     }
 }
 
+/// Whether the program fares otherwise, or turns to the original, when its workdir lacks an artifact.
+fn is_missed(artifact: &Path, plan: &mut Plan, whole: &Report) -> Result<bool, Error> {
+    let lacking = |workdir: &Workdir| Workdir::list_except(workdir.root(), Some(artifact));
+    plan.workdir = plan.workdir.as_ref().map(lacking).transpose()?;
+    let watch = Watch::start(artifact);
+    let report = execute(plan)?;
+    if report.scope.interrupted {
+        return Err(Error::new(
+            Exit::UNJUDGED,
+            "no certificate was written: clivet was interrupted",
+        ));
+    }
+    let statuses = |report: &Report| Vec::from_iter(report.cases.iter().map(|case| case.status));
+    Ok(statuses(&report) != statuses(whole) || watch.is_ok_and(|watch| watch.saw_a_file_opened()))
+}
+
 impl Candidate {
+    fn proof(&self, started: Option<&Path>, workdir: Option<&Path>) -> Result<Proof, Error> {
+        if started.is_some_and(|file| self.covers(file)) {
+            return Ok(Proof::Command);
+        }
+        if workdir.is_some_and(|workdir| self.real.starts_with(workdir) && self.real != workdir) {
+            return Ok(Proof::Absence);
+        }
+        match Watch::start(&self.path) {
+            Ok(watch) => Ok(Proof::Watch(watch)),
+            Err(_) if started.is_some() => Ok(Proof::Command),
+            Err(error) => Err(Error::usage(format!(
+                "the command names no file of {}, and clivet cannot watch whether it is used: {error}",
+                self.path.display()
+            ))),
+        }
+    }
+
     /// Whether the file's content is part of this artifact's digest.
     fn covers(&self, file: &Path) -> bool {
-        let Ok(own) = self.path.canonicalize() else {
-            return false;
-        };
+        let own = &self.real;
         let is_inside = |path: &Path| {
             Path::new(".")
                 .join(path)
                 .canonicalize()
-                .is_ok_and(|path| path.starts_with(&own))
+                .is_ok_and(|path| path.starts_with(own))
         };
         // A link to a file is digested as that file, so the link's own place counts too.
         is_inside(file)

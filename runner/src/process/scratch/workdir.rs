@@ -30,10 +30,19 @@ impl Workdir {
 
     /// A whole copy of `root`, beside an empty HOME.
     pub fn list(root: &Path) -> io::Result<Self> {
+        Self::list_except(root, None)
+    }
+
+    /// The same, but for one file or folder, which is given by its real path.
+    pub fn list_except(root: &Path, left_out: Option<&Path>) -> io::Result<Self> {
         let root = root.canonicalize()?;
         fs::read_dir(&root)?;
         let (mut listing, mut bytes) = (Listing::default(), 0);
-        for (count, found) in WalkDir::new(&root).min_depth(1).into_iter().enumerate() {
+        let walk = WalkDir::new(&root).min_depth(1).into_iter();
+        for (count, found) in walk
+            .filter_entry(|it| Some(it.path()) != left_out)
+            .enumerate()
+        {
             let found = found?;
             let metadata = found.metadata()?;
             bytes += metadata.len();
