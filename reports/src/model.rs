@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// The version of the saved report format.
 pub const FORMAT: u32 = 1;
@@ -105,6 +105,7 @@ pub struct CaseReport {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
     pub duration_ms: u64,
+    #[serde(deserialize_with = "without_spare_room")]
     pub findings: Vec<Finding>,
     /// The clauses that cannot pass without this case, the one it is about first.
     pub needed_by: Vec<String>,
@@ -114,6 +115,7 @@ pub struct CaseReport {
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub rerun: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "without_spare_room")]
     pub steps: Vec<StepEvidence>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub backoff: Option<Backoff>,
@@ -207,6 +209,7 @@ pub struct StepEvidence {
     pub stderr: StreamEvidence,
     /// Program and device on one clock, which starts with the case.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(deserialize_with = "without_spare_room")]
     pub timeline: Vec<Moment>,
     /// The JSON types seen at each path of the output that the program itself defines, such as
     /// `stdout.meta.policy` or `stdout.rows[].id`. `clivet diff` compares these.
@@ -381,4 +384,15 @@ pub enum Shape {
     Exponential,
     #[default]
     Undetermined,
+}
+
+/// A list that is read grows room for four large items, and most here hold one.
+fn without_spare_room<'de, D, T>(deserializer: D) -> Result<Vec<T>, D::Error>
+where
+    D: Deserializer<'de>,
+    T: Deserialize<'de>,
+{
+    let mut items = Vec::deserialize(deserializer)?;
+    items.shrink_to_fit();
+    Ok(items)
 }
