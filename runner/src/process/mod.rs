@@ -8,7 +8,7 @@ pub mod guard;
 mod input;
 pub mod interrupt;
 pub mod launch;
-mod named_paths;
+pub mod named_paths;
 mod pipes;
 mod protocol;
 mod resources;

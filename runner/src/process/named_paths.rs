@@ -14,7 +14,11 @@ pub fn within(word: &OsStr) -> Vec<&Path> {
     let mut parts = vec![bytes];
     // These may hold spaces: the value of `-oFILE` or `--out=FILE`, and what stands in quotes.
     parts.extend(bytes.strip_prefix(b"-").and_then(|flag| flag.get(1..)));
-    parts.extend(bytes.splitn(2, |byte| b"=@".contains(byte)).nth(1));
+    parts.extend(
+        b"=@"
+            .iter()
+            .filter_map(|mark| bytes.splitn(2, |byte| byte == mark).nth(1)),
+    );
     parts.extend(bytes.split(|byte| b"'\"".contains(byte)));
     parts.extend(bytes.split(|byte| SEPARATORS.contains(byte)));
     parts.retain(|part| !part.is_empty());

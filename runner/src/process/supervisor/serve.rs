@@ -52,7 +52,7 @@ fn run_jobs(latest: &mut Latest) -> io::Result<()> {
                 _ => latest.group = latest.group.filter(|&group| has_members(group)),
             },
             [_, true, _] => {
-                (&deaths).read(&mut [0; 64]).ok();
+                (&deaths).read_exact(&mut [0])?;
                 sys::collect_orphans();
             }
             _ => {

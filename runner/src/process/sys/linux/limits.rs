@@ -43,7 +43,7 @@ fn free_tasks_of_user() -> Option<u64> {
         let threads = processes::all().filter_map(|(_, it)| it.join("task").metadata().ok());
         let ours = threads.filter(|folder| folder.uid() == getuid().as_raw());
         // A folder has a link for each folder in it, and two more.
-        limit.saturating_sub(ours.map(|folder| folder.nlink() as u64 - 2).sum())
+        limit.saturating_sub(ours.map(|folder| folder.nlink().saturating_sub(2)).sum())
     };
     let plenty = at_least.filter(|&free| free >= PLENTY_OF_TASKS);
     Some(plenty.unwrap_or_else(counted))
