@@ -74,6 +74,12 @@ pub struct Simulator {
     script: Mutex<Script>,
 }
 
+/// The files are written on first use.
+fn trust_files(held: &OnceLock<Arc<TrustFiles>>) -> Result<&TrustFiles, Error> {
+    let files = TrustFiles::shared().map_err(Error::Authority)?;
+    Ok(held.get_or_init(|| files))
+}
+
 macro_rules! addresses {
     () => {
         /// `http://HOST:PORT`, with no slash at the end.
@@ -93,11 +99,7 @@ macro_rules! addresses {
 
         /// A PEM file with the certificate of the throwaway authority. It lasts as long as the simulator.
         pub fn ca(&self) -> Result<&Path, Error> {
-            if let Some(files) = self.trust.get() {
-                return Ok(&files.pem);
-            }
-            let files = TrustFiles::shared().map_err(Error::Authority)?;
-            Ok(&self.trust.get_or_init(|| files).pem)
+            Ok(&trust_files(&self.trust)?.pem)
         }
     };
 }
@@ -248,7 +250,8 @@ impl Simulator {
 
     fn follow(&self, current: &mut Script, whole: Script, change: Script) -> Result<(), Error> {
         if whole.intercept == Some(true) {
-            self.ca()?;
+            let files = trust_files(&self.trust)?;
+            files.add_java_store().map_err(Error::Authority)?;
         }
         self.server
             .configure(&whole, change)

@@ -24,8 +24,6 @@ const MOST_CACHED: usize = 1000;
 pub(super) struct Authority {
     pub certificate: Certificate,
     issuer: Issuer<'static, KeyPair>,
-    /// The key of every host's certificate.
-    host_key: KeyPair,
     by_host: Mutex<HashMap<String, Arc<ServerConfig>>>,
 }
 
@@ -37,8 +35,6 @@ fn params(common_name: &str, hosts: Vec<String>) -> Result<CertificateParams, rc
     let now = SystemTime::now();
     params.not_before = (now - 2 * DAY).into();
     params.not_after = (now + 365 * DAY).into();
-    // The default is derived from the key, which all hosts share.
-    params.serial_number = Some(fastrand::u64(1..).into());
     Ok(params)
 }
 
@@ -56,12 +52,11 @@ impl Authority {
         Ok(Self {
             certificate: params.self_signed(&key)?,
             issuer: Issuer::new(params, key),
-            host_key: KeyPair::generate()?,
             by_host: Mutex::default(),
         })
     }
 
-    fn issue(&self, host: &str) -> Result<Certificate, rcgen::Error> {
+    fn issue(&self, host: &str) -> Result<(Certificate, KeyPair), rcgen::Error> {
         let hosts = [host, "localhost", "127.0.0.1", "::1"].map(String::from);
         let mut params = params("clivet simulator", hosts.into())?;
         params.is_ca = IsCa::ExplicitNoCa;
@@ -69,7 +64,8 @@ impl Authority {
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         // Python 3.13 refuses a certificate without it.
         params.use_authority_key_identifier_extension = true;
-        params.signed_by(&self.host_key, &self.issuer)
+        let key = KeyPair::generate()?;
+        Ok((params.signed_by(&key, &self.issuer)?, key))
     }
 
     fn config(&self, host: &str) -> io::Result<Arc<ServerConfig>> {
@@ -77,8 +73,9 @@ impl Authority {
         if let Some(config) = by_host.get(host) {
             return Ok(Arc::clone(config));
         }
-        let chain = vec![self.issue(host).map_err(io::Error::other)?.into()];
-        let key = PrivatePkcs8KeyDer::from(self.host_key.serialize_der());
+        let (certificate, key) = self.issue(host).map_err(io::Error::other)?;
+        let chain = vec![certificate.into()];
+        let key = PrivatePkcs8KeyDer::from(key.serialize_der());
         let mut config = ServerConfig::builder_with_provider(provider())
             .with_safe_default_protocol_versions()
             .and_then(|builder| {

@@ -52,6 +52,7 @@ const CA_VARIABLES: [&str; 12] = [
 pub(crate) struct TrustFiles {
     pub pem: PathBuf,
     java_store: PathBuf,
+    has_java_store: Mutex<bool>,
     _folder: TempDir,
 }
 
@@ -70,13 +71,23 @@ impl TrustFiles {
         let root = path::absolute(folder.path())?;
         let [pem, java_store] = ["ca.pem", "ca.p12"].map(|name| root.join(name));
         fs::write(&pem, certificate.pem())?;
-        let store = pkcs12(certificate.der()).map_err(io::Error::other)?;
-        fs::write(&java_store, store)?;
         Ok(Arc::new(Self {
             pem,
             java_store,
+            has_java_store: Mutex::default(),
             _folder: folder,
         }))
+    }
+
+    /// Writes the store that `environment` names. A simulator that is no proxy starts sooner without it.
+    pub fn add_java_store(&self) -> io::Result<()> {
+        let mut is_written = lock(&self.has_java_store);
+        if !*is_written {
+            let store = pkcs12(Authority::get()?.certificate.der());
+            fs::write(&self.java_store, store.map_err(io::Error::other)?)?;
+            *is_written = true;
+        }
+        Ok(())
     }
 
     /// The variables for a proxy at `proxy`. An empty value clears a list of exceptions.
