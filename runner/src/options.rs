@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use clivet_reports::Shard;
 use clivet_simulator::Script;
@@ -42,6 +42,8 @@ pub struct Options {
     pub allow: Allowances,
     /// The program starts in this copy of the caller's own folders, with the caller's variables.
     pub mirror: Option<Workdir>,
+    /// Given when the changed results of saved audits are to be accepted.
+    pub accepted: Option<Accepted>,
     pub rerun: Rerun,
     pub on_trial: OnTrial,
 }
@@ -56,10 +58,38 @@ pub struct Rerun {
 
 /// Hears how many trials of a named check have ended, and how many there are.
 #[derive(Clone, Default)]
-pub struct OnTrial(pub Option<Arc<dyn Fn(usize, usize) + Send + Sync>>);
+pub struct OnTrial(Arc<Mutex<Option<Listener>>>);
+
+type Listener = Box<dyn Fn(usize, usize) + Send>;
 
 impl OnTrial {
+    pub fn listen(&self, listener: impl Fn(usize, usize) + Send + 'static) {
+        *self.0.lock().unwrap_or_else(PoisonError::into_inner) = Some(Box::new(listener));
+    }
+
     pub fn call(&self, done: usize, total: usize) {
-        self.0.iter().for_each(|listener| listener(done, total));
+        let listener = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        listener.iter().for_each(|listener| listener(done, total));
+    }
+}
+
+/// Collects the new text of each saved result that a run finds changed.
+#[derive(Clone, Default)]
+pub struct Accepted(Arc<Mutex<Vec<Change>>>);
+
+pub struct Change {
+    /// The id of the case that found it.
+    pub case: String,
+    pub file: PathBuf,
+    pub text: String,
+}
+
+impl Accepted {
+    pub fn add(&self, change: Change) {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(change);
+    }
+
+    pub fn take(&self) -> Vec<Change> {
+        std::mem::take(&mut self.0.lock().unwrap_or_else(PoisonError::into_inner))
     }
 }

@@ -64,6 +64,13 @@ impl Plan {
         let workdir = workdir
             .map(|path| Workdir::list(&path).map_err(|error| Error::Workdir { path, error }))
             .transpose()?;
+        if suite.contract.mirror && options.mirror.is_none() && !options.in_place {
+            let steps = suite.cases.iter().flat_map(|case| &case.step);
+            let words = steps.flat_map(|step| step.program.iter().flatten().map(OsString::from));
+            let words: BTreeSet<OsString> = words.chain(options.command.iter().cloned()).collect();
+            let mirror = Workdir::mirror(&Vec::from_iter(words));
+            options.mirror = Some(mirror.map_err(|error| Error::Workdir { path: ".".into(), error })?);
+        }
         let workdir = workdir.or_else(|| options.mirror.clone());
         let copied = workdir.as_ref().map(Workdir::root);
         let command: Vec<OsString> = match &options.command[..] {

@@ -23,10 +23,10 @@ pub use error::{LoadError, Place, unknown};
 pub use folder::builtin_names;
 pub use forms::{Form, List};
 pub use generated::backoff::{Refusal, Retries};
-pub use generated::explore;
+pub use generated::{audit, explore};
 pub use load::bound::{Arguments, Preparation};
 pub use load::suite::Suite;
-pub use model::case::{Case, CaseFile};
+pub use model::case::{Case, CaseFile, Printed};
 pub use model::contract::{
     Binding, BindingKind, Binds, Clause, Contract, FORMAT, Level, Mode, Proof,
 };

@@ -168,6 +168,10 @@ rules! {
         "A failure ended in an uncaught exception or a panic.";
     SilentFailure = "silent-failure", Content,
         "The program failed and printed nothing.";
+    ChangedResult = "changed-result", Content,
+        "The healthy result of an audited command is not the one that was saved. `clivet run --update` accepts it.";
+    ChangedCurve = "changed-curve", Content,
+        "An audited command retries more or less often, or sooner or later, than when it was saved. `clivet run --update` accepts that.";
     Schema = "schema", Content,
         "A value does not fit its JSON Schema.";
     Equals = "equals", Content,

@@ -1,5 +1,6 @@
 //! Named checks. Each is a folder, with a driver in `mod.rs` and a pure judge beside it.
 
+pub mod audit;
 pub mod backoff;
 mod catalog;
 mod live;
@@ -14,6 +15,7 @@ use crate::case::Driver;
 
 pub fn driver(check: &Check) -> &dyn Driver {
     match check {
+        Check::Audit(audit) => audit,
         Check::Backoff(backoff) => backoff,
         Check::Catalog(catalog) => catalog,
         Check::Live(live) => live,

@@ -1,15 +1,19 @@
-//! `clivet demo`: a conforming CLI passes, and a broken one is caught.
+//! `clivet demo`: an audit passes a careful client, and catches the same client with one bug.
 
 use std::io::Write;
 
-use clivet_reports::Verdict;
-use clivet_suites::Suite;
+use clivet_fixtures::{RESILIENCE, SHOP};
+use clivet_reports::{Report, Verdict};
+use clivet_simulator::Script;
+use clivet_suites::Source;
+use clivet_suites::audit::Audited;
 
-use super::output::{Output, execute};
-use super::{Error, Exit, reference};
-use crate::plan::{Options, Plan, Rerun};
+use super::audit::Audit;
+use super::output::Output;
+use super::{Error, Exit};
+use crate::plan::Options;
 
-pub const SUITE: &str = "zaparoo";
+const BUG: &str = "lost-page";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,54 +22,30 @@ pub struct Args {
 }
 
 pub fn run(Args { output }: Args) -> Result<Exit, Error> {
-    let (suite, bold) = (Suite::load(SUITE)?, anstyle::Style::new().bold());
-    let say = |text: &str| {
-        if output.owns_stdout() {
-            Ok(())
-        } else {
-            writeln!(anstream::stdout(), "{bold}{text}{bold:#}\n")
-        }
+    let bold = anstyle::Style::new().bold();
+    let say = |text: &str| match output.owns_stdout() {
+        true => Ok(()),
+        false => writeln!(anstream::stdout(), "{bold}{text}{bold:#}\n"),
     };
-    say(&format!(
-        "1. The {SUITE} suite, on the built-in reference CLI, each case with its own simulated device"
-    ))?;
-    let exit = output.deliver(&execute(&Plan::new(
-        suite.clone(),
-        reference::target(SUITE, &[])?,
-        output.options(),
-    )?)?)?;
-    let showcase = clivet_fixtures::reference(SUITE).and_then(|reference| reference.showcase);
-    let Some((fault, case)) = showcase.filter(|_| exit == Exit::OK && !output.owns_stdout()) else {
+    say("1. A careful client lists three items on two pages. Each of its requests now meets each fault.")?;
+    let exit = output.deliver(&audit(&[], output.options())?)?;
+    if exit != Exit::OK || output.owns_stdout() {
         return Ok(exit);
-    };
-
-    say(&format!("\n2. The same CLI with the fault `{fault}`"))?;
-    let words = |line: String| line.split(' ').map(str::to_owned).collect();
-    let rerun = Rerun {
-        before: words(format!("clivet run --suite {SUITE}")),
-        after: Some(words(format!(
-            "-- clivet reference {SUITE} --break {fault} --"
-        ))),
-    };
-    let options = Options {
-        cases: vec![case.into()],
-        rerun,
-        ..Options::default()
-    };
-    let broken = execute(&Plan::new(
-        suite,
-        reference::target(SUITE, &[fault.into()])?,
-        options,
-    )?)?;
+    }
+    say("\n2. The same client with a common bug: it takes a page that failed for the end of the list.")?;
+    let broken = audit(&["--break", BUG], Output::default().options())?;
     let exit = Output::default().deliver(&broken)?;
     if broken.verdict != Verdict::Fail {
-        return Err(Error::new(
-            exit.max(Exit::UNJUDGED),
-            "the broken CLI was not caught",
-        ));
+        return Err(Error::new(exit.max(Exit::UNJUDGED), "the bug was not caught"));
     }
-    say(&format!(
-        "\nCaught. Now try your own: `clivet check -- CMD --json`, or `clivet init --suite {SUITE} -- CMD` and `clivet run`."
-    ))?;
+    say("\nCaught. Now try a command of your own: `clivet audit -- CMD`.")?;
     Ok(Exit::OK)
+}
+
+fn audit(flags: &[&str], options: Options) -> Result<Report, Error> {
+    let words = [&["reference", RESILIENCE.suite], flags, &["--", "list"]].concat();
+    let command = [std::env::current_exe()?.into()].into_iter().chain(words.into_iter().map(Into::into));
+    let shop: Script = Source::new("the shop", SHOP).parse()?;
+    let options = Options { command: command.collect(), sim: Some(shop.intercept(true)), ..options };
+    Audit::new(Audited { id: "audit".into(), ..Audited::default() }, options, None)?.report()
 }

@@ -11,7 +11,7 @@ use clivet_suites::{Suite, Target, builtin_names};
 use super::answers::{Answers, is_aimed};
 use super::inputs::Inputs;
 use super::pick::{DEFAULT_TARGET, Program};
-use super::{Error, Exit, demo};
+use super::{Error, Exit};
 use crate::engine;
 use crate::init::help::Help;
 use crate::init::target::{self, Start};
@@ -19,6 +19,9 @@ use crate::init::{guess, new_suite};
 use crate::options::Options;
 use crate::plan::Plan;
 use crate::process::interrupt;
+
+/// When the program's help is like no other.
+const DEFAULT_SUITE: &str = "zaparoo";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -184,10 +187,10 @@ fn likeliest_suite(help: &Help) -> Result<Suite, Error> {
     let best = suites.into_iter().max_by_key(|suite| {
         (
             guess::likeness(help, &suite.contract),
-            suite.origin == demo::SUITE,
+            suite.origin == DEFAULT_SUITE,
         )
     });
     Ok(best
         .filter(|suite| guess::likeness(help, &suite.contract) >= CONVINCING)
-        .map_or_else(|| Suite::load(demo::SUITE), Ok)?)
+        .map_or_else(|| Suite::load(DEFAULT_SUITE), Ok)?)
 }

@@ -1,6 +1,7 @@
 //! The command line. Each command is a module with its `Args` and its `run`.
 
 mod answers;
+mod audit;
 mod backoff;
 mod certify;
 mod check;
@@ -25,6 +26,7 @@ mod run;
 mod schema;
 mod settings;
 mod sim;
+mod update;
 mod verify;
 mod write_known;
 
@@ -55,6 +57,8 @@ const EXIT_CODES: &str = "Exit codes: 0 nothing tested is violated, 1 a violatio
 enum Command {
     /// See a conforming CLI pass and a broken one get caught, with no set-up
     Demo(demo::Args),
+    /// Find how any command breaks when its server does, with nothing to write
+    Audit(audit::Args),
     /// Run a suite on a program
     Run(run::Args),
     /// Judge one run of any program that prints JSON or JSONL
@@ -183,6 +187,7 @@ fn dispatch(command: Command, supervision: &Supervision) -> Result<Exit, Error> 
     }
     match command {
         Command::Demo(args) => demo::run(args),
+        Command::Audit(args) => audit::run(args),
         Command::Run(args) => run::run(args),
         Command::Check(args) => check::run(args),
         Command::Backoff(args) => backoff::run(args),

@@ -130,6 +130,11 @@ impl Output {
         self.reports.iter().filter(|to| !to.is_stdout())
     }
 
+    /// Says on stderr what a command has done besides judging, unless a program reads the output.
+    pub fn tell(&self, summary: &str) -> io::Result<()> {
+        if self.json { Ok(()) } else { writeln!(io::stderr(), "{summary}") }
+    }
+
     /// Prints and saves a report. One destination that fails does not keep it from the others.
     pub fn deliver(&self, report: &Report) -> Result<Exit, Error> {
         let saved = self.files().filter_map(|Destination { kind, path }| {
@@ -215,6 +220,14 @@ pub fn execute(plan: &Plan) -> Result<Report, Error> {
         return Ok(engine::run(plan, &mut |_| ()));
     }
     let mut progress = Progress::new(plan.selected.len())?;
+    if let Some(bar) = progress.bar.as_ref().map(ProgressBar::downgrade) {
+        plan.options.on_trial.listen(move |done, total| {
+            bar.upgrade().iter().for_each(|bar| {
+                bar.inc_length(if done == 1 { total as u64 } else { 0 });
+                bar.inc(1);
+            });
+        });
+    }
     Ok(engine::run(plan, &mut |case| progress.note(case)))
 }
 

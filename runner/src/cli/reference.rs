@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use clivet_fixtures::{REFERENCES, Reference, Variant};
-use clivet_suites::{Source, Target, unknown};
+use clivet_suites::unknown;
 
 use super::{Error, Exit};
 
@@ -85,15 +85,6 @@ fn find(
         reference,
         Variant::new(reference, style, faults.collect::<Result<_, _>>()?),
     ))
-}
-
-/// The target of a reference CLI in its first style.
-pub fn target(suite: &str, broken: &[String]) -> Result<Target, Error> {
-    let (reference, variant) = find(suite, None, broken)?;
-    Ok(Target::parse(Source::new(
-        "the reference target",
-        &target_text(reference, &variant)?,
-    ))?)
 }
 
 fn target_text(reference: &Reference, variant: &Variant) -> io::Result<String> {

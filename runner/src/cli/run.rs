@@ -1,7 +1,6 @@
 //! `clivet run`: a suite on a program.
 
 use std::collections::HashSet;
-use std::io::{self, Write};
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
@@ -13,7 +12,8 @@ use super::output::{Output, execute};
 use super::pick::Pick;
 use super::settings::Settings;
 use super::write_known::KnownFile;
-use super::{Error, Exit};
+use super::{Error, Exit, update};
+use crate::options::Accepted;
 use crate::plan::Options;
 
 #[derive(clap::Args)]
@@ -40,6 +40,9 @@ pub struct Args {
     /// Add a [[known]] entry to the target for each failure, and remove the stale ones
     #[arg(long)]
     write_known: bool,
+    /// Accept the changed results and retry curves of saved audits, and show each difference
+    #[arg(long, conflicts_with = "case_file")]
+    update: bool,
     #[command(flatten)]
     output: Output,
 }
@@ -61,6 +64,7 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         case_file: args.case_file,
         only,
         shard: args.shard,
+        accepted: args.update.then(Accepted::default),
         jobs: args.jobs.map(NonZero::get),
         ..args.output.options()
     };
@@ -90,12 +94,13 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     report.scope.settings = settings
         .map(|settings| settings.digests())
         .unwrap_or_default();
+    let updated = (args.update && !report.scope.interrupted).then(|| update::accept(&plan, &mut report));
     let edited = known
         .filter(|_| !report.scope.interrupted)
         .map(|known| known.update(&mut report));
     let exit = args.output.deliver(&report);
-    if let Some(summary) = edited.transpose()?.filter(|_| !args.output.json) {
-        writeln!(io::stderr(), "{summary}")?;
+    for summary in updated.transpose()?.into_iter().chain(edited.transpose()?) {
+        args.output.tell(&summary)?;
     }
     exit
 }

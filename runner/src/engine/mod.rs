@@ -8,7 +8,7 @@ mod runner;
 mod schedule;
 mod vacuous;
 
-pub use self::one_run::{conclude_one_run, judge_output, sample};
+pub use self::one_run::{conclude_one_run, healthy_run, judge_output, sample};
 pub use self::proofs::{foreseen_skips, proves, subject_of_path};
 pub use self::report::{known, level_of};
 pub use self::runner::{Runner, run};

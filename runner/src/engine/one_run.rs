@@ -6,8 +6,9 @@ use clivet_reports::{ClauseStatus, FORMAT, Lane, Report};
 use clivet_simulator::Simulator;
 
 use super::report::clauses;
-use crate::case::{CaseRun, Context, RunOptions};
-use crate::checks;
+use super::runner::Runner;
+use crate::case::{CaseRun, Context, RunOptions, Stop};
+use crate::checks::{self, audit::Healthy};
 use crate::observation::Run;
 use crate::plan::Plan;
 
@@ -26,6 +27,16 @@ pub fn sample(plan: &Plan) -> Result<Run, String> {
     observed
         .map(|observation| observation.run)
         .map_err(|stop| case.conclude(Err(stop)).report.reason.unwrap_or_default())
+}
+
+/// Runs the step as the healthy run of an audit. If that fails, the report says why.
+pub fn healthy_run(plan: &Plan) -> Result<Healthy, Box<Report>> {
+    let (runner, mut case) = (Runner::new(plan), only_case(plan));
+    let outcome = match plan.missing_program() {
+        Some(program) => Err(Stop::Inconclusive(format!("cannot start `{program}`: there is no such program"))),
+        None => case.run_to(0, |step| Ok(Healthy::run(step)?.0)),
+    };
+    outcome.map_err(|stop| runner.report(vec![case.conclude(Err(stop)).report]).into())
 }
 
 /// Judges a process that someone else ran.

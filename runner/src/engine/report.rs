@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use clivet_reports::{
-    CaseReport, CaseStatus, ClauseReport, KnownReport, Level, Unbound, count_matches,
+    CaseReport, CaseStatus, ClauseReport, ClauseStatus, KnownReport, Level, Report, Unbound, count_matches,
 };
-use clivet_suites::Case;
+use clivet_suites::checks::Check;
+use clivet_suites::{Case, Rule};
 
 use super::proofs::Proofs;
 use crate::plan::{Origin, Plan};
@@ -104,4 +105,16 @@ pub fn unbound(plan: &Plan, proofs: &Proofs, ran: &[CaseReport]) -> Vec<Unbound>
             },
         });
     waiting.filter(|unbound| unbound.cases > 0).collect()
+}
+
+/// A command that sends no body has no `changed-retry` to test, and that is no gap in its audit.
+pub fn drop_inapplicable(plan: &Plan, report: &mut Report) {
+    let steps = plan.suite.cases.iter().flat_map(|case| &case.step);
+    let audits = steps.flat_map(|step| &step.checks).any(|check| matches!(check, Check::Audit(_)));
+    // The shards of one run list the same clauses.
+    if audits && plan.options.shard.is_none() {
+        let is_idle = |clause: &ClauseReport| clause.status == ClauseStatus::Untested && clause.cases_needed == 0;
+        report.clauses.retain(|clause| !(is_idle(clause) && Rule::named(&clause.id).is_some()));
+        report.conclude();
+    }
 }

@@ -7,7 +7,7 @@ use clivet_reports::{CaseReport, FORMAT, ProgramInfo, Report, Scope, SuiteInfo};
 use clivet_suites::Case;
 
 use super::proofs::Proofs;
-use super::report::{clauses, clauses_where, known, unbound};
+use super::report::{clauses, clauses_where, drop_inapplicable, known, unbound};
 use super::schedule;
 use crate::case::Attempt;
 use crate::plan::Plan;
@@ -104,6 +104,7 @@ impl<'a> Runner<'a> {
             ..Report::default()
         };
         report.conclude();
+        drop_inapplicable(plan, &mut report);
         report
     }
 }

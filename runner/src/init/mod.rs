@@ -2,7 +2,7 @@
 
 pub mod guess;
 pub mod help;
-mod infer;
+pub mod infer;
 pub mod new_suite;
 mod paths;
 pub mod target;

@@ -3,6 +3,7 @@
 //! A new one is a file here with its [`Parameters`], a line in the list below, and a folder under
 //! `runner/src/checks`.
 
+pub mod audit;
 pub mod backoff;
 pub mod catalog;
 pub mod live;
@@ -60,6 +61,7 @@ macro_rules! named_checks {
 
 named_checks! {
     "live" => live::Live,
+    "audit" => audit::Audit,
     "backoff" => backoff::Backoff,
     "pacing" => pacing::Pacing,
     "paging" => paging::Paging,

@@ -2,5 +2,6 @@
 
 pub mod bound;
 mod script_files;
+mod hygiene;
 pub mod suite;
 pub mod validate;

@@ -9,9 +9,10 @@ use crate::error::{LoadError, unknown};
 use crate::folder::{Folder, builtin_names};
 use crate::load::bound;
 use crate::load::script_files::ScriptFiles;
+use crate::load::hygiene;
 use crate::load::validate::{Schemas, Validator};
 use crate::matrix;
-use crate::model::case::{Case, CaseFile};
+use crate::model::case::{Case, CaseFile, Printed};
 use crate::model::contract::{Contract, FORMAT};
 use crate::source::{At, Source};
 use crate::step::{Exit, Step};
@@ -133,7 +134,14 @@ impl Suite {
                 case.bindings = check_case(&case, &contract, &mut schemas)?;
                 case.bindings.extend(shared_bindings.iter().cloned());
                 script_files.of_case(&mut case)?;
+                let more = match case.hygiene {
+                    Some(Printed::Json) => Some(Self::load("hygiene")?),
+                    Some(Printed::Text) => Some(Self::hygiene_for_text()),
+                    None => None,
+                };
+                let more = more.map(|suite| hygiene::applied_to(&case, (suite.contract, suite.cases), &mut contract));
                 cases.push(case.value);
+                cases.extend(more.into_iter().flatten());
             }
         }
         let script_files = script_files.record_in(&schemas.folder);

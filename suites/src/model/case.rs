@@ -43,6 +43,8 @@ pub struct Case {
     /// Its outcome rests on the program's own clock, so any failure is confirmed by a run alone.
     #[serde(default)]
     pub timed: bool,
+    /// Also run the hygiene suite on the command of the first step, which prints this.
+    pub hygiene: Option<Printed>,
     #[serde(default)]
     pub setup: Vec<At<Step>>,
     #[serde(default)]
@@ -56,6 +58,15 @@ pub struct Case {
     /// Every binding that it names, or that the contract names on its behalf.
     #[serde(skip)]
     pub bindings: BTreeSet<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum Printed {
+    /// JSON or JSON Lines.
+    Json,
+    /// Anything else, or nothing.
+    Text,
 }
 
 impl Case {

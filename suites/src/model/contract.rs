@@ -51,6 +51,9 @@ pub struct Contract {
     /// The program may write only in its scratch folders, and connect only to its simulator.
     #[serde(default)]
     pub guard: bool,
+    /// Programs get the caller's variables, and start in scratch copies of the caller's folder and HOME.
+    #[serde(default)]
+    pub mirror: bool,
     /// For steps that give none.
     pub timeout: Option<Span>,
     #[serde(default)]
