@@ -4,7 +4,6 @@ use std::collections::{BTreeSet, HashMap};
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, Read};
-use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::MetadataExt;
 use std::path::{self, Component, Path, PathBuf};
 
@@ -14,9 +13,7 @@ use serde_json::Value;
 
 use super::Error;
 use crate::plan::Plan;
-
-/// What may stand beside a path in one word, as in `--in=FILE`, `@FILE` or a line for a shell.
-const SEPARATORS: &[u8] = b" \t\n=@:,;<>|&()'\"`";
+use crate::process::named_paths;
 
 /// The path that stands for stdout.
 pub const STDOUT: &str = "-";
@@ -87,7 +84,9 @@ impl Inputs {
 
     fn named_in(mut self, folder: &Path, words: impl IntoIterator<Item: AsRef<OsStr>>) -> Self {
         for word in words {
-            let paths = paths_in(word.as_ref()).map(|path| folder.join(path));
+            let paths = named_paths::within(word.as_ref())
+                .into_iter()
+                .map(|path| folder.join(path));
             self.files.extend(paths);
         }
         self
@@ -165,23 +164,6 @@ enum Identity {
     Stdout,
 }
 
-/// Each part of a word that could be a path.
-pub fn paths_in(word: &OsStr) -> impl Iterator<Item = &Path> {
-    let word = word.as_bytes();
-    let after = |mark: u8| word.splitn(2, move |byte| *byte == mark).skip(1);
-    let quoted = word.split(|byte| b"'\"".contains(byte));
-    let joined_to_flag = word.get(2..).filter(|_| word.starts_with(b"-"));
-    [word]
-        .into_iter()
-        .chain(after(b'='))
-        .chain(after(b'@'))
-        .chain(joined_to_flag)
-        .chain(quoted)
-        .chain(word.split(|byte| SEPARATORS.contains(byte)))
-        .filter(|part| !part.is_empty())
-        .map(|part| Path::new(OsStr::from_bytes(part)))
-}
-
 /// With `workdir = "."`, the last run's report lies among the inputs, and the next run must replace it.
 /// A file that clivet wrote is private to its owner, and is empty or names clivet near its start.
 pub fn is_report(path: &Path) -> bool {
@@ -194,7 +176,7 @@ pub fn is_report(path: &Path) -> bool {
 }
 
 /// Where a path will lead, through links, once its missing folders are made.
-pub fn resolved(path: &Path) -> io::Result<PathBuf> {
+fn resolved(path: &Path) -> io::Result<PathBuf> {
     const MOST_LINKS: usize = 40;
     let mut pending = path::absolute(path)?;
     for _ in 0..MOST_LINKS {

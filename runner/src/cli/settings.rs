@@ -13,9 +13,10 @@ use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
 use super::Error;
-use super::inputs::{is_report, paths_in};
+use super::inputs::is_report;
 use crate::options::Options;
 use crate::plan::Plan;
+use crate::process::named_paths;
 
 /// The keys of a target that say nothing of how the program is run, or that a report compares by itself.
 const COMPARED_ELSEWHERE: [&str; 6] = [
@@ -130,7 +131,9 @@ impl Settings {
 fn portable(mut value: Value, folder: &Path) -> Value {
     value.sort_all_objects();
     let texts = placeholder::texts(&value).into_iter();
-    let named: BTreeSet<_> = texts.flat_map(|text| paths_in(OsStr::new(text))).collect();
+    let named: BTreeSet<_> = texts
+        .flat_map(|text| named_paths::within(OsStr::new(text)))
+        .collect();
     let mut text = value.to_string();
     let mut contents = BTreeSet::new();
     for path in named {

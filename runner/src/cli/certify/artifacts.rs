@@ -9,11 +9,11 @@ use clivet_reports::Report;
 use clivet_reports::certificate::Artifact;
 
 use super::opened::Watch;
-use crate::cli::inputs::paths_in;
 use crate::cli::output::execute;
 use crate::cli::pick::is_same_place;
 use crate::cli::{Error, Exit};
 use crate::plan::Plan;
+use crate::process::named_paths;
 use crate::process::scratch::Workdir;
 
 /// The digest of an interpreter or a wrapper script would say nothing of the code that was judged.
@@ -181,7 +181,12 @@ fn started_file(plan: &Plan, is_covered: impl Fn(&Path) -> bool) -> Option<PathB
         .iter()
         .filter(|word| !word.as_bytes().starts_with(b"-"));
     let named = words
-        .flat_map(|word| paths_in(word))
+        .flat_map(|word| {
+            let mut paths = named_paths::within(word);
+            // They are pieces of the word, so this is the order in which they were written.
+            paths.sort_by_key(|path| path.as_os_str().as_bytes().as_ptr());
+            paths
+        })
         .filter_map(|path| match &plan.workdir {
             Some(workdir) => Some(workdir.root().join(path)),
             None => path.is_absolute().then(|| path.to_owned()),
