@@ -86,7 +86,10 @@ pub struct Change {
 
 impl Accepted {
     pub fn add(&self, change: Change) {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner).push(change);
+        self.0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .push(change);
     }
 
     pub fn take(&self) -> Vec<Change> {

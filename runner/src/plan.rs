@@ -69,7 +69,10 @@ impl Plan {
             let words = steps.flat_map(|step| step.program.iter().flatten().map(OsString::from));
             let words: BTreeSet<OsString> = words.chain(options.command.iter().cloned()).collect();
             let mirror = Workdir::mirror(&Vec::from_iter(words));
-            options.mirror = Some(mirror.map_err(|error| Error::Workdir { path: ".".into(), error })?);
+            options.mirror = Some(mirror.map_err(|error| Error::Workdir {
+                path: ".".into(),
+                error,
+            })?);
         }
         let workdir = workdir.or_else(|| options.mirror.clone());
         let copied = workdir.as_ref().map(Workdir::root);

@@ -27,16 +27,23 @@ pub fn run(Args { output }: Args) -> Result<Exit, Error> {
         true => Ok(()),
         false => writeln!(anstream::stdout(), "{bold}{text}{bold:#}\n"),
     };
-    say("1. A careful client lists three items on two pages. Each of its requests now meets each fault.")?;
+    say(
+        "1. A careful client lists three items on two pages. Each of its requests now meets each fault.",
+    )?;
     let exit = output.deliver(&audit(&[], output.options())?)?;
     if exit != Exit::OK || output.owns_stdout() {
         return Ok(exit);
     }
-    say("\n2. The same client with a common bug: it takes a page that failed for the end of the list.")?;
+    say(
+        "\n2. The same client with a common bug: it takes a page that failed for the end of the list.",
+    )?;
     let broken = audit(&["--break", BUG], Output::default().options())?;
     let exit = Output::default().deliver(&broken)?;
     if broken.verdict != Verdict::Fail {
-        return Err(Error::new(exit.max(Exit::UNJUDGED), "the bug was not caught"));
+        return Err(Error::new(
+            exit.max(Exit::UNJUDGED),
+            "the bug was not caught",
+        ));
     }
     say("\nCaught. Now try a command of your own: `clivet audit -- CMD`.")?;
     Ok(Exit::OK)
@@ -44,8 +51,22 @@ pub fn run(Args { output }: Args) -> Result<Exit, Error> {
 
 fn audit(flags: &[&str], options: Options) -> Result<Report, Error> {
     let words = [&["reference", RESILIENCE.suite], flags, &["--", "list"]].concat();
-    let command = [std::env::current_exe()?.into()].into_iter().chain(words.into_iter().map(Into::into));
+    let command = [std::env::current_exe()?.into()]
+        .into_iter()
+        .chain(words.into_iter().map(Into::into));
     let shop: Script = Source::new("the shop", SHOP).parse()?;
-    let options = Options { command: command.collect(), sim: Some(shop.intercept(true)), ..options };
-    Audit::new(Audited { id: "audit".into(), ..Audited::default() }, options, None)?.report()
+    let options = Options {
+        command: command.collect(),
+        sim: Some(shop.intercept(true)),
+        ..options
+    };
+    Audit::new(
+        Audited {
+            id: "audit".into(),
+            ..Audited::default()
+        },
+        options,
+        None,
+    )?
+    .report()
 }

@@ -132,7 +132,11 @@ impl Output {
 
     /// Says on stderr what a command has done besides judging, unless a program reads the output.
     pub fn tell(&self, summary: &str) -> io::Result<()> {
-        if self.json { Ok(()) } else { writeln!(io::stderr(), "{summary}") }
+        if self.json {
+            Ok(())
+        } else {
+            writeln!(io::stderr(), "{summary}")
+        }
     }
 
     /// Prints and saves a report. One destination that fails does not keep it from the others.

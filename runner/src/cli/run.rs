@@ -94,7 +94,8 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     report.scope.settings = settings
         .map(|settings| settings.digests())
         .unwrap_or_default();
-    let updated = (args.update && !report.scope.interrupted).then(|| update::accept(&plan, &mut report));
+    let updated =
+        (args.update && !report.scope.interrupted).then(|| update::accept(&plan, &mut report));
     let edited = known
         .filter(|_| !report.scope.interrupted)
         .map(|known| known.update(&mut report));

@@ -52,6 +52,7 @@ impl Settings {
             saved: _,
             outputs: _,
             on_trial: _,
+            accepted: _,
             rerun: _,
         } = &plan.options;
         let target = &plan.target;

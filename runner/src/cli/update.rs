@@ -16,27 +16,53 @@ use crate::plan::Plan;
 /// Writes what the run has handed over, takes its findings out of the report, and says what changed.
 pub fn accept(plan: &Plan, report: &mut Report) -> Result<String, Error> {
     let mut lines = Vec::new();
-    for change in plan.options.accepted.iter().flat_map(|accepted| accepted.take()) {
-        let Some(case) = report.cases.iter_mut().find(|case| case.id == change.case && case.reason.is_none()) else {
+    for change in plan
+        .options
+        .accepted
+        .iter()
+        .flat_map(|accepted| accepted.take())
+    {
+        let Some(case) = report
+            .cases
+            .iter_mut()
+            .find(|case| case.id == change.case && case.reason.is_none())
+        else {
             continue;
         };
         write(&change.file, change.text.as_bytes())?;
-        let is_of_schema = |finding: &Finding| finding.clause == SAVED_RESULT && finding.rule == Rule::Schema.id();
-        let schema = Path::new(&plan.suite.origin).join("schemas").join(change.file.file_name().unwrap_or_default());
+        let is_of_schema =
+            |finding: &Finding| finding.clause == SAVED_RESULT && finding.rule == Rule::Schema.id();
+        let schema = Path::new(&plan.suite.origin)
+            .join("schemas")
+            .join(change.file.file_name().unwrap_or_default());
         let values = Snapshot::load(&change.file).map_err(Error::usage)?.values();
         let is_inferred_again = schema.exists() && case.findings.iter().any(is_of_schema);
         if is_inferred_again {
-            write(&schema, format!("{:#}\n", infer::schema(&values.iter().collect::<Vec<_>>())).as_bytes())?;
+            write(
+                &schema,
+                format!("{:#}\n", infer::schema(&values.iter().collect::<Vec<_>>())).as_bytes(),
+            )?;
         }
-        let is_change = |finding: &Finding| [Rule::ChangedResult.id(), Rule::ChangedCurve.id()].contains(&finding.rule.as_str());
+        let is_change = |finding: &Finding| {
+            [Rule::ChangedResult.id(), Rule::ChangedCurve.id()].contains(&finding.rule.as_str())
+        };
         for finding in case.findings.iter().filter(|finding| is_change(finding)) {
             lines.push(format!("updated {}: {}", case.id, finding.message));
             lines.extend(finding.expected.iter().map(|was| format!("  - {was}")));
             lines.extend(finding.seen.iter().map(|is| format!("  + {is}")));
         }
-        lines.extend(is_inferred_again.then(|| format!("updated {}: its schema is inferred again", case.id)));
-        case.findings.retain(|finding| !(is_change(finding) || (is_inferred_again && is_of_schema(finding))));
-        case.status = match case.findings.iter().map(|finding| finding.severity == Severity::Error).max() {
+        lines.extend(
+            is_inferred_again.then(|| format!("updated {}: its schema is inferred again", case.id)),
+        );
+        case.findings.retain(|finding| {
+            !(is_change(finding) || (is_inferred_again && is_of_schema(finding)))
+        });
+        case.status = match case
+            .findings
+            .iter()
+            .map(|finding| finding.severity == Severity::Error)
+            .max()
+        {
             Some(true) => CaseStatus::Fail,
             Some(false) => CaseStatus::Warn,
             None => CaseStatus::Pass,
@@ -44,7 +70,11 @@ pub fn accept(plan: &Plan, report: &mut Report) -> Result<String, Error> {
     }
     report.conclude();
     let lines: Vec<_> = lines.iter().map(|line| visible(line)).collect();
-    Ok(if lines.is_empty() { "No saved result or curve has changed.".into() } else { lines.join("\n") })
+    Ok(if lines.is_empty() {
+        "No saved result or curve has changed.".into()
+    } else {
+        lines.join("\n")
+    })
 }
 
 /// Whole or not at all, with the permissions of an ordinary file.
@@ -52,9 +82,16 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
     use std::os::unix::fs::PermissionsExt;
     let folder = path.parent().unwrap_or(Path::new("."));
     let written = fs::create_dir_all(folder).and_then(|()| {
-        let mut file = tempfile::Builder::new().permissions(fs::Permissions::from_mode(0o666)).tempfile_in(folder)?;
+        let mut file = tempfile::Builder::new()
+            .permissions(fs::Permissions::from_mode(0o666))
+            .tempfile_in(folder)?;
         file.write_all(bytes)?;
         Ok(file.persist(path)?)
     });
-    written.map(drop).map_err(|error| Error::new(Exit::UNJUDGED, format!("{} could not be written: {error}", path.display())))
+    written.map(drop).map_err(|error| {
+        Error::new(
+            Exit::UNJUDGED,
+            format!("{} could not be written: {error}", path.display()),
+        )
+    })
 }

@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use clivet_reports::{
-    CaseReport, CaseStatus, ClauseReport, ClauseStatus, KnownReport, Level, Report, Unbound, count_matches,
+    CaseReport, CaseStatus, ClauseReport, ClauseStatus, KnownReport, Level, Report, Unbound,
+    count_matches,
 };
 use clivet_suites::checks::Check;
 use clivet_suites::{Case, Rule};
@@ -110,11 +111,17 @@ pub fn unbound(plan: &Plan, proofs: &Proofs, ran: &[CaseReport]) -> Vec<Unbound>
 /// A command that sends no body has no `changed-retry` to test, and that is no gap in its audit.
 pub fn drop_inapplicable(plan: &Plan, report: &mut Report) {
     let steps = plan.suite.cases.iter().flat_map(|case| &case.step);
-    let audits = steps.flat_map(|step| &step.checks).any(|check| matches!(check, Check::Audit(_)));
+    let audits = steps
+        .flat_map(|step| &step.checks)
+        .any(|check| matches!(check, Check::Audit(_)));
     // The shards of one run list the same clauses.
     if audits && plan.options.shard.is_none() {
-        let is_idle = |clause: &ClauseReport| clause.status == ClauseStatus::Untested && clause.cases_needed == 0;
-        report.clauses.retain(|clause| !(is_idle(clause) && Rule::named(&clause.id).is_some()));
+        let is_idle = |clause: &ClauseReport| {
+            clause.status == ClauseStatus::Untested && clause.cases_needed == 0
+        };
+        report
+            .clauses
+            .retain(|clause| !(is_idle(clause) && Rule::named(&clause.id).is_some()));
         report.conclude();
     }
 }

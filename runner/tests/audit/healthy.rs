@@ -16,27 +16,57 @@ fn a_healthy_run_that_fails_is_inconclusive_and_shown() {
     let case = &report.cases[0];
     assert!(case.reason.as_ref().unwrap().contains("exit 4"));
     assert_eq!(case.steps[0].stderr.head, "no token\n");
-    assert!(shop().shell(&format!("{AUDIT} no-such-program")).exits(3).stdout.contains("no such program"));
+    assert!(
+        shop()
+            .shell(&format!("{AUDIT} no-such-program"))
+            .exits(3)
+            .stdout
+            .contains("no such program")
+    );
 }
 
 #[test]
 fn a_command_without_requests_gets_hygiene_alone() {
-    let report = Folder::new().shell("clivet audit --json -- sh -c 'echo {}'").exits(0).report();
-    assert!(report.cases.iter().all(|case| case.id.contains("/hygiene/")));
-    assert!(report.clauses.iter().all(|clause| clause.id.starts_with("HY-")));
+    let report = Folder::new()
+        .shell("clivet audit --json -- sh -c 'echo {}'")
+        .exits(0)
+        .report();
+    assert!(
+        report
+            .cases
+            .iter()
+            .all(|case| case.id.contains("/hygiene/"))
+    );
+    assert!(
+        report
+            .clauses
+            .iter()
+            .all(|clause| clause.id.starts_with("HY-"))
+    );
 }
 
 #[test]
 fn a_real_server_sees_one_request_and_the_users_folder_no_change() {
-    let route = Route::default().verb("POST").path("/orders").body("{}");
+    let route = Route::new("POST", "/orders").body("{}");
     let server = Simulator::start(Script::default().core(false).route(route)).unwrap();
     let folder = Folder::new();
     folder.write("log.txt", "mine\n");
-    let command = format!("sh -c 'echo ran >> log.txt; curl -q -fsS -d x {}/orders'", server.url());
-    let report = folder.shell(&format!("clivet audit --json --observe 1s -- {command}")).report();
+    let command = format!(
+        "sh -c 'echo ran >> log.txt; curl -q -fsS -d x {}/orders'",
+        server.url()
+    );
+    let report = folder
+        .shell(&format!("clivet audit --json --observe 1s -- {command}"))
+        .report();
     assert!(report.cases[0].audit.is_some(), "{}", rendered(&report));
     let journal = server.journal();
-    assert_eq!(journal.iter().filter(|entry| matches!(entry.event, Event::Http { .. })).count(), 1);
+    assert_eq!(
+        journal
+            .iter()
+            .filter(|entry| matches!(entry.event, Event::Http { .. }))
+            .count(),
+        1
+    );
     assert_eq!(folder.read("log.txt"), "mine\n");
 }
 
@@ -51,28 +81,65 @@ get https://api.test/items || get https://mirror.test/items || exit 1
 echo "$(date +%s) $$ $PWD $body""#,
     );
     let report = folder.shell(&format!("{AUDIT} sh tool.sh")).report();
-    assert_eq!((broken(&report), report.cases[0].status), ([].into(), CaseStatus::Pass), "{}", rendered(&report));
-    assert!(report.cases[0].notes.iter().any(|note| note.contains("mirror.test")));
+    assert_eq!(
+        (broken(&report), report.cases[0].status),
+        ([].into(), CaseStatus::Pass),
+        "{}",
+        rendered(&report)
+    );
+    assert!(
+        report.cases[0]
+            .notes
+            .iter()
+            .any(|note| note.contains("mirror.test"))
+    );
 }
 
 #[test]
 fn a_program_that_is_given_the_address_is_audited_and_its_file_is_its_result() {
-    let line = format!("{AUDIT} sh -c 'curl -q -fsL --noproxy \"*\" -o items.json {{sim.url}}/items; echo saved'");
+    let line = format!(
+        "{AUDIT} sh -c 'curl -q -fsL --noproxy \"*\" -o items.json {{sim.url}}/items; echo saved'"
+    );
     let report = shop().shell(&line).exits(1).report();
     assert_eq!(report.verdict, Verdict::Fail);
-    assert!(broken(&report).contains("silent-loss") && !broken(&report).contains("wrong-result"), "{}", rendered(&report));
-    assert!(report.cases[0].findings[0].message.contains("did not write items.json"));
+    assert!(
+        broken(&report).contains("silent-loss") && !broken(&report).contains("wrong-result"),
+        "{}",
+        rendered(&report)
+    );
+    assert!(
+        report.cases[0].findings[0]
+            .message
+            .contains("did not write items.json")
+    );
 }
 
 #[test]
 fn many_like_pages_are_sampled() {
     let page = |n: usize| {
-        let next = if n < 30 { format!("\"c{}x\"", n + 1) } else { "null".into() };
-        format!("[[route]]\npath = '/items{}'\nbody = '{{\"items\":[{n}],\"next\":{next}}}'\n", if n > 1 { format!("?p=c{n}x") } else { String::new() })
+        let next = if n < 30 {
+            format!("\"c{}x\"", n + 1)
+        } else {
+            "null".into()
+        };
+        format!(
+            "[[route]]\npath = '/items{}'\nbody = '{{\"items\":[{n}],\"next\":{next}}}'\n",
+            if n > 1 {
+                format!("?p=c{n}x")
+            } else {
+                String::new()
+            }
+        )
     };
     let folder = Folder::new();
     folder.write("shop.toml", (1..=30).rev().map(page).collect::<String>());
-    let report = folder.shell(&format!("{AUDIT} clivet reference resilience -- list")).exits(0).report();
+    let report = folder
+        .shell(&format!("{AUDIT} clivet reference resilience -- list"))
+        .exits(0)
+        .report();
     let rows = &report.cases[0].audit.as_ref().unwrap().rows;
-    assert_eq!(rows.iter().map(|row| row.alike).collect::<Vec<_>>(), [0, 27, 0]);
+    assert_eq!(
+        rows.iter().map(|row| row.alike).collect::<Vec<_>>(),
+        [0, 27, 0]
+    );
 }

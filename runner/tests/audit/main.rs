@@ -20,6 +20,12 @@ fn shop() -> Folder {
 
 /// The rules of `resilience` and of saved results that a report finds broken.
 fn broken(report: &Report) -> BTreeSet<&str> {
-    let cases = report.cases.iter().filter(|case| !case.id.contains("/hygiene/"));
-    cases.flat_map(|case| &case.findings).map(|finding| finding.rule.as_str()).collect()
+    let cases = report
+        .cases
+        .iter()
+        .filter(|case| !case.id.contains("/hygiene/"));
+    cases
+        .flat_map(|case| &case.findings)
+        .map(|finding| finding.rule.as_str())
+        .collect()
 }

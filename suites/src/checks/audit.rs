@@ -65,7 +65,12 @@ impl Parameters for Audit {
     }
 
     fn refusal(&self) -> Option<String> {
-        if self.observe.iter().chain(&self.within).any(|span| span.get().is_zero()) {
+        if self
+            .observe
+            .iter()
+            .chain(&self.within)
+            .any(|span| span.get().is_zero())
+        {
             return Some("`observe` and `within` must be longer than zero".into());
         }
         let is_mixed = self.healthy.is_some() && (self.saved.is_some() || self.observe.is_some());

@@ -54,13 +54,23 @@ impl Audited {
         let resilience = Suite::load("resilience")?;
         let case = self.text("clause = \"crash\"", "", Table::new());
         let suite = Suite::from_text(&resilience.contract.source.text, &case)?;
-        Ok(Suite { origin: String::new(), builtin: true, ..suite })
+        Ok(Suite {
+            origin: String::new(),
+            builtin: true,
+            ..suite
+        })
     }
 
     /// The text of a case that needs no options. Placeholders expand in `program` and `env`.
-    pub fn saved_case(&self, program: &[String], env: &BTreeMap<String, String>, makes_requests: bool) -> String {
+    pub fn saved_case(
+        &self,
+        program: &[String],
+        env: &BTreeMap<String, String>,
+        makes_requests: bool,
+    ) -> String {
         let replay = Value::from(format!("../{}", self.recording()));
-        let sim = makes_requests.then(|| format!("\nsim = {{ replay = {replay}, intercept = true }}"));
+        let sim =
+            makes_requests.then(|| format!("\nsim = {{ replay = {replay}, intercept = true }}"));
         let case = format!("clause = \"{SAVED_RESULT}\"{}", sim.unwrap_or_default());
         let mut step = format!("program = {}\n", Value::from(program.to_vec()));
         for (name, value) in env {
@@ -69,10 +79,15 @@ impl Audited {
         }
         if self.printed == Some(Printed::Json) {
             let schema = Value::from(self.schema());
-            step += &format!("expect = [{{ on = \"stdout\", framing = \"json\", schema = {schema}, only = [\"schema\"] }}]\n");
+            step += &format!(
+                "expect = [{{ on = \"stdout\", framing = \"json\", schema = {schema}, only = [\"schema\"] }}]\n"
+            );
         }
         let saved = Table::from_iter([("saved".into(), self.snapshot().into())]);
-        format!("# Written by `clivet audit --save`, which replaces this file when it is run again.\n{}", self.text(&case, &step, saved))
+        format!(
+            "# Written by `clivet audit --save`, which replaces this file when it is run again.\n{}",
+            self.text(&case, &step, saved)
+        )
     }
 
     fn text(&self, case: &str, step: &str, mut audit: Table) -> String {
@@ -84,7 +99,9 @@ impl Audited {
             None => "",
         };
         let (id, audit) = (Value::from(self.id.as_str()), Value::from(audit));
-        format!("[[case]]\nid = {id}\nabout = \"Each request of a healthy run meets each fault\"\n{case}\n{hygiene}\n[[case.step]]\n{step}audit = {audit}\n")
+        format!(
+            "[[case]]\nid = {id}\nabout = \"Each request of a healthy run meets each fault\"\n{case}\n{hygiene}\n[[case.step]]\n{step}audit = {audit}\n"
+        )
     }
 }
 

@@ -8,8 +8,8 @@ use crate::checks::{Check, Kind};
 use crate::error::{LoadError, unknown};
 use crate::folder::{Folder, builtin_names};
 use crate::load::bound;
-use crate::load::script_files::ScriptFiles;
 use crate::load::hygiene;
+use crate::load::script_files::ScriptFiles;
 use crate::load::validate::{Schemas, Validator};
 use crate::matrix;
 use crate::model::case::{Case, CaseFile, Printed};
@@ -139,7 +139,9 @@ impl Suite {
                     Some(Printed::Text) => Some(Self::hygiene_for_text()),
                     None => None,
                 };
-                let more = more.map(|suite| hygiene::applied_to(&case, (suite.contract, suite.cases), &mut contract));
+                let more = more.map(|suite| {
+                    hygiene::applied_to(&case, (suite.contract, suite.cases), &mut contract)
+                });
                 cases.push(case.value);
                 cases.extend(more.into_iter().flatten());
             }

@@ -21,12 +21,18 @@ pub struct Addresses {
 
 impl Addresses {
     pub fn new(simulator: SocketAddr, redirected: &str) -> Self {
-        Self { simulator, redirected: redirected.into() }
+        Self {
+            simulator,
+            redirected: redirected.into(),
+        }
     }
 
     pub fn of(step: &StepRun, redirected: &str) -> Self {
         let simulator = step.scope().simulator.as_ref();
-        Self::new(simulator.map_or((Ipv4Addr::LOCALHOST, 0).into(), Simulator::address), redirected)
+        Self::new(
+            simulator.map_or((Ipv4Addr::LOCALHOST, 0).into(), Simulator::address),
+            redirected,
+        )
     }
 
     /// A program that was given the simulator's address may know no proxy, but it can reach `localhost`.
@@ -43,16 +49,28 @@ impl Addresses {
 
     /// The same URL on an unrelated host.
     pub fn elsewhere(&self, request: &Request) -> String {
-        Request { host: self.other_host(), ..request.clone() }.url()
+        Request {
+            host: self.other_host(),
+            ..request.clone()
+        }
+        .url()
     }
 
     pub fn as_recorded<'r>(&self, request: &'r Request) -> Cow<'r, Request> {
         let host = self.in_text(&request.host);
-        if host == request.host { Cow::Borrowed(request) } else { Cow::Owned(Request { host, ..request.clone() }) }
+        if host == request.host {
+            Cow::Borrowed(request)
+        } else {
+            Cow::Owned(Request {
+                host,
+                ..request.clone()
+            })
+        }
     }
 
     pub fn in_text(&self, text: &str) -> String {
-        text.replace(&self.other_host(), &self.redirected).replace(&self.simulator.to_string(), SIMULATOR)
+        text.replace(&self.other_host(), &self.redirected)
+            .replace(&self.simulator.to_string(), SIMULATOR)
     }
 
     /// Links in an answer must lead to this run's simulator.
@@ -65,7 +83,8 @@ impl Addresses {
         for exchange in &mut exchanges {
             exchange.request = self.as_recorded(&exchange.request).into_owned().into();
             let response = exchange.response.as_ref();
-            exchange.response = response.map(|response| replaced(response, &self.simulator.to_string(), SIMULATOR));
+            exchange.response =
+                response.map(|response| replaced(response, &self.simulator.to_string(), SIMULATOR));
         }
         exchanges
     }
@@ -77,7 +96,12 @@ fn replaced(response: &Arc<Response>, from: &str, to: &str) -> Arc<Response> {
         Some(str::from_utf8(bytes).ok()?.replace(from, to))
     };
     let body = change(&response.body);
-    if body.is_none() && response.headers.values().all(|value| change(value.as_bytes()).is_none()) {
+    if body.is_none()
+        && response
+            .headers
+            .values()
+            .all(|value| change(value.as_bytes()).is_none())
+    {
         return response.clone();
     }
     let mut changed = Response::clone(response);

@@ -24,8 +24,13 @@ pub enum Fate {
 
 impl Fate {
     pub fn under(fault: Option<&Fault>) -> Self {
-        let Some(fault) = fault else { return Self::Answered };
-        let text = [&fault.body, &fault.raw, &fault.result_json].into_iter().flatten().next();
+        let Some(fault) = fault else {
+            return Self::Answered;
+        };
+        let text = [&fault.body, &fault.raw, &fault.result_json]
+            .into_iter()
+            .flatten()
+            .next();
         let is_json = |text: &String| serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok();
         match (fault.action, fault.status) {
             (Some(Action::Stall), _) => Self::Stalled,
@@ -65,15 +70,28 @@ pub struct Attempt {
 impl Attempt {
     /// A call that is answered at once.
     pub fn at(arrived_ms: f64) -> Self {
-        Self { request: None, fate: Fate::Answered, arrived_ms, answered_ms: arrived_ms, reused: false, asked_wait_ms: None, is_faulted: false }
+        Self {
+            request: None,
+            fate: Fate::Answered,
+            arrived_ms,
+            answered_ms: arrived_ms,
+            reused: false,
+            asked_wait_ms: None,
+            is_faulted: false,
+        }
     }
 
     pub fn of(exchange: &Exchange) -> Self {
         let fault = exchange.fault.as_deref();
-        let asked = exchange.response.as_ref().and_then(|response| response.headers.get("retry-after"));
+        let asked = exchange
+            .response
+            .as_ref()
+            .and_then(|response| response.headers.get("retry-after"));
         let seconds = asked.and_then(|value| value.to_str().ok()?.parse::<f64>().ok());
         // A date has whole seconds, and a client may round its own clock as well.
-        let by_date = fault.and_then(|fault| fault.retry_after_date).map(|span| span.get().as_secs_f64() - 1.5);
+        let by_date = fault
+            .and_then(|fault| fault.retry_after_date)
+            .map(|span| span.get().as_secs_f64() - 1.5);
         Self {
             request: Some(exchange.request.clone()),
             fate: Fate::under(fault),
@@ -100,14 +118,20 @@ impl Series {
     pub fn all<K: Ord>(attempts: impl IntoIterator<Item = (K, usize, Attempt)>) -> Vec<Self> {
         let mut by_request: BTreeMap<K, Self> = BTreeMap::new();
         for (key, healthy, attempt) in attempts {
-            let series = by_request.entry(key).or_insert(Self { attempts: Vec::new(), expected: healthy.saturating_sub(1) });
+            let series = by_request.entry(key).or_insert(Self {
+                attempts: Vec::new(),
+                expected: healthy.saturating_sub(1),
+            });
             if attempt.is_faulted || !series.attempts.is_empty() {
                 series.attempts.push(attempt);
             } else {
                 series.expected = series.expected.saturating_sub(1);
             }
         }
-        by_request.into_values().filter(|series| !series.attempts.is_empty()).collect()
+        by_request
+            .into_values()
+            .filter(|series| !series.attempts.is_empty())
+            .collect()
     }
 
     /// How many attempts there were, less those that the healthy run made too.
@@ -118,7 +142,9 @@ impl Series {
     /// Each failed attempt with the retry that followed it.
     pub fn retries(&self) -> impl Iterator<Item = (&Attempt, &Attempt)> {
         let pairs = self.attempts.iter().zip(&self.attempts[1..]);
-        pairs.filter(|(failed, _)| failed.fate.is_failure()).take(self.tries() - 1)
+        pairs
+            .filter(|(failed, _)| failed.fate.is_failure())
+            .take(self.tries() - 1)
     }
 
     /// The wait before each retry.
@@ -128,9 +154,14 @@ impl Series {
 
     /// The fault that no later attempt made good.
     pub fn unmended(&self) -> Option<Fate> {
-        let answered = self.attempts.iter().filter(|attempt| attempt.fate == Fate::Answered);
+        let answered = self
+            .attempts
+            .iter()
+            .filter(|attempt| attempt.fate == Fate::Answered);
         let mut fates = self.attempts.iter().map(|attempt| attempt.fate);
-        fates.rfind(|fate| *fate != Fate::Answered).filter(|_| answered.count() <= self.expected)
+        fates
+            .rfind(|fate| *fate != Fate::Answered)
+            .filter(|_| answered.count() <= self.expected)
     }
 }
 
@@ -141,9 +172,14 @@ pub fn wait_ms(failed: &Attempt, retry: &Attempt) -> f64 {
 /// Whether `retry` is `original` without its body, or without a part of it.
 pub fn has_lost_body(original: &Request, retry: &Request) -> bool {
     let (whole, part) = (&original.body[..], &retry.body[..]);
-    let resumes = ["content-range", "upload-offset"].iter().any(|name| retry.headers.contains_key(*name));
+    let resumes = ["content-range", "upload-offset"]
+        .iter()
+        .any(|name| retry.headers.contains_key(*name));
     // Each attempt at a form has a boundary of its own, and as a rule of the same length.
-    let is_form = original.headers.get("content-type").is_some_and(|media| media.as_bytes().starts_with(b"multipart/"));
+    let is_form = original
+        .headers
+        .get("content-type")
+        .is_some_and(|media| media.as_bytes().starts_with(b"multipart/"));
     let has_emptied_part = || {
         let empty_parts = |body: &[u8]| memchr::memmem::find_iter(body, b"\r\n\r\n\r\n--").count();
         empty_parts(part) > empty_parts(whole)

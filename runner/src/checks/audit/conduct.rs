@@ -31,40 +31,68 @@ pub struct Conduct {
 
 impl Conduct {
     /// Its requests are left to `with_requests`. The step's scratch folder still holds what the run wrote.
-    pub fn of(step: &StepRun, observation: &Observation, exchanges: &[Exchange], addresses: &Addresses) -> Result<Self, Stop> {
+    pub fn of(
+        step: &StepRun,
+        observation: &Observation,
+        exchanges: &[Exchange],
+        addresses: &Addresses,
+    ) -> Result<Self, Stop> {
         let (run, scratch) = (&observation.run, step.scope().scratch()?);
-        let too_much = |what: String| Stop::Inconclusive(format!("the result is too large to compare: {what}"));
-        let changes = scratch.changes().map_err(|error| too_much(error.to_string()))?;
+        let too_much = |what: String| {
+            Stop::Inconclusive(format!("the result is too large to compare: {what}"))
+        };
+        let changes = scratch
+            .changes()
+            .map_err(|error| too_much(error.to_string()))?;
         if run.stdout.whole().is_none() && run.ending == Ending::Exit(0) {
             return Err(too_much(format!("stdout has {} bytes", run.stdout.length)));
         }
         let written = |(path, bytes): (std::path::PathBuf, Option<Vec<u8>>)| {
-            (path.display().to_string(), Part::new(bytes.as_deref().unwrap_or(b"(removed)")))
+            (
+                path.display().to_string(),
+                Part::new(bytes.as_deref().unwrap_or(b"(removed)")),
+            )
         };
-        let mut product = Product { stdout: Part::new(&run.stdout.head), files: changes.into_iter().map(written).collect() };
+        let mut product = Product {
+            stdout: Part::new(&run.stdout.head),
+            files: changes.into_iter().map(written).collect(),
+        };
         let root = scratch.root.display().to_string();
         let steady = |text: &str| addresses.in_text(&text.replace(&root, "{scratch}"));
         product.rewrite(|text| with_decoded_lengths(steady(text), exchanges));
-        let sent = exchanges.iter().flat_map(|exchange| credentials::in_request(&exchange.request));
+        let sent = exchanges
+            .iter()
+            .flat_map(|exchange| credentials::in_request(&exchange.request));
         let mut sent: Vec<String> = sent.map(|credential| credential.value).collect();
         sent.sort();
         sent.dedup();
         sent.retain(|value| credentials::is_distinctive(value));
-        let redirected = exchanges.iter().filter(|exchange| addresses.is_elsewhere(&exchange.request));
+        let redirected = exchanges
+            .iter()
+            .filter(|exchange| addresses.is_elsewhere(&exchange.request));
         Ok(Self {
             ending: run.ending,
-            took: run.ended.saturating_duration_since(observation.first_contact().unwrap_or(run.started)),
+            took: run
+                .ended
+                .saturating_duration_since(observation.first_contact().unwrap_or(run.started)),
             product: product.into(),
             stderr: steady(&both_ends(&run.stderr)),
             series: Vec::new(),
             credentials: sent,
-            redirected: redirected.map(|exchange| exchange.request.clone()).collect(),
+            redirected: redirected
+                .map(|exchange| exchange.request.clone())
+                .collect(),
             unrecorded: None,
         })
     }
 
     /// Sorts its requests by which of the healthy run's they are.
-    pub fn with_requests(mut self, exchanges: &[Exchange], healthy: &Requests, addresses: &Addresses) -> Self {
+    pub fn with_requests(
+        mut self,
+        exchanges: &[Exchange],
+        healthy: &Requests,
+        addresses: &Addresses,
+    ) -> Self {
         let mut last_faulted: Option<(&Request, &[usize])> = None;
         let mut attempts = Vec::new();
         for exchange in exchanges {
@@ -72,11 +100,16 @@ impl Conduct {
             let same = match (healthy.0.matching(&request), last_faulted) {
                 ([], Some((original, same))) if has_lost_body(original, &request) => same,
                 ([], _) => {
-                    self.unrecorded.get_or_insert_with(|| format!("{} {}", request.verb, request.url()));
+                    self.unrecorded
+                        .get_or_insert_with(|| format!("{} {}", request.verb, request.url()));
                     continue;
                 }
                 (same, _) => {
-                    last_faulted = exchange.fault.is_some().then_some((&*exchange.request, same)).or(last_faulted);
+                    last_faulted = exchange
+                        .fault
+                        .is_some()
+                        .then_some((&*exchange.request, same))
+                        .or(last_faulted);
                     same
                 }
             };
@@ -95,14 +128,28 @@ impl Conduct {
 fn both_ends(stream: &Stream) -> String {
     const KEPT: usize = 512 << 10;
     let (start, rest) = stream.head.split_at(stream.head.len().min(KEPT));
-    String::from_utf8_lossy(&[start, &rest[rest.len().saturating_sub(KEPT)..], &stream.tail].concat()).into_owned()
+    String::from_utf8_lossy(
+        &[
+            start,
+            &rest[rest.len().saturating_sub(KEPT)..],
+            &stream.tail,
+        ]
+        .concat(),
+    )
+    .into_owned()
 }
 
 /// A program may rightly report how many bytes came, and compression changes that.
 fn with_decoded_lengths(mut text: String, exchanges: &[Exchange]) -> String {
     for exchange in exchanges {
-        let decoded = exchange.response.as_ref().map(|response| response.body.len() as u64);
-        let is_compressed = exchange.fault.as_ref().is_some_and(|fault| fault.compress.is_some());
+        let decoded = exchange
+            .response
+            .as_ref()
+            .map(|response| response.body.len() as u64);
+        let is_compressed = exchange
+            .fault
+            .as_ref()
+            .is_some_and(|fault| fault.compress.is_some());
         if let Some((sent, decoded)) = exchange.wire_length.zip(decoded).filter(|_| is_compressed)
             && let Ok(number) = regex::Regex::new(&format!(r"(?-u:\b){sent}(?-u:\b)"))
         {

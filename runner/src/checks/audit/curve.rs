@@ -32,7 +32,12 @@ impl Curve {
         }
         widen(&mut self.attempts, attempts);
         self.endless |= endless;
-        for (position, wait) in waits_ms.iter().take(WAITS_KEPT).map(|wait| *wait as u64).enumerate() {
+        for (position, wait) in waits_ms
+            .iter()
+            .take(WAITS_KEPT)
+            .map(|wait| *wait as u64)
+            .enumerate()
+        {
             match self.waits_ms.get_mut(position) {
                 Some(range) => widen(range, wait),
                 None => self.waits_ms.push([wait; 2]),
@@ -43,7 +48,11 @@ impl Curve {
     /// Only ranges that lie clearly apart differ: load lengthens a wait, and a deadline then costs an attempt.
     pub fn differs_from(&self, other: &Self) -> bool {
         let is_below = |one: &Self, other: &Self| {
-            let slack = if other.attempts[0] > 6 { other.attempts[0] / 4 } else { 0 };
+            let slack = if other.attempts[0] > 6 {
+                other.attempts[0] / 4
+            } else {
+                0
+            };
             let fewer = !one.endless && one.attempts[1] + slack < other.attempts[0];
             let mut waits = one.waits_ms.iter().zip(&other.waits_ms);
             fewer || waits.any(|([_, most], [least, _])| most + most / 3 + 50 < *least)
@@ -54,14 +63,29 @@ impl Curve {
 
 impl fmt::Display for Curve {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        let range = |least: u64, most: u64| if most - least <= least / 10 { least.to_string() } else { format!("{least} to {most}") };
+        let range = |least: u64, most: u64| {
+            if most - least <= least / 10 {
+                least.to_string()
+            } else {
+                format!("{least} to {most}")
+            }
+        };
         if self.waits_ms.is_empty() {
             return f.write_str("no retry");
         }
-        let waits: Vec<String> = self.waits_ms.iter().map(|&[least, most]| range(least, most)).collect();
+        let waits: Vec<String> = self
+            .waits_ms
+            .iter()
+            .map(|&[least, most]| range(least, most))
+            .collect();
         let [least, most] = self.attempts.map(|count| count as u64);
         let more = if self.endless { " or more" } else { "" };
-        write!(f, "{}{more} attempts, with waits of {} ms", range(least, most), waits.join(", "))
+        write!(
+            f,
+            "{}{more} attempts, with waits of {} ms",
+            range(least, most),
+            waits.join(", ")
+        )
     }
 }
 
@@ -77,15 +101,25 @@ mod tests {
 
     #[test]
     fn load_and_jitter_are_no_change() {
-        assert!(!curve(&[&[200.0, 400.0]]).differs_from(&curve(&[&[260.0, 470.0], &[900.0, 410.0]])));
+        assert!(
+            !curve(&[&[200.0, 400.0]]).differs_from(&curve(&[&[260.0, 470.0], &[900.0, 410.0]]))
+        );
         assert!(!curve(&[&[30.0], &[800.0]]).differs_from(&curve(&[&[400.0], &[990.0]])));
     }
 
     #[test]
     fn another_count_or_another_wait_is_a_change_either_way() {
         let saved = curve(&[&[200.0, 400.0]]);
-        for changed in [curve(&[&[200.0]]), curve(&[&[]]), curve(&[&[200.0, 200.0]]), curve(&[&[1.0, 1.0]])] {
-            assert!(saved.differs_from(&changed) && changed.differs_from(&saved), "{changed}");
+        for changed in [
+            curve(&[&[200.0]]),
+            curve(&[&[]]),
+            curve(&[&[200.0, 200.0]]),
+            curve(&[&[1.0, 1.0]]),
+        ] {
+            assert!(
+                saved.differs_from(&changed) && changed.differs_from(&saved),
+                "{changed}"
+            );
         }
     }
 }

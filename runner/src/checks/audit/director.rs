@@ -44,35 +44,61 @@ pub struct Director {
 
 impl Director {
     pub fn new(requests: Arc<Requests>, addresses: Addresses, probe: Probe) -> Self {
-        Self { served: vec![false; requests.entries().len()], since_fault: None, requests, addresses, probe }
+        Self {
+            served: vec![false; requests.entries().len()],
+            since_fault: None,
+            requests,
+            addresses,
+            probe,
+        }
     }
 
     pub fn direct(&mut self, sent: &Request) -> Direction {
         let request = self.addresses.as_recorded(sent);
         let Some(entry) = self.entry_for(&request) else {
             // It must not go on to a real server.
-            let unanswered = Response { status: 501, body: "the healthy run made no such request\n".into(), ..Response::default() };
-            return Direction { response: Some(unanswered.into()), fault: None };
+            let unanswered = Response {
+                status: 501,
+                body: "the healthy run made no such request\n".into(),
+                ..Response::default()
+            };
+            return Direction {
+                response: Some(unanswered.into()),
+                fault: None,
+            };
         };
         let (entries, is_first) = (self.requests.entries(), self.since_fault.is_none());
         let is_aimed_at = entry == self.probe.entry && !self.served[entry];
-        let fault_of = |kind: Kind| kind.fault(sent, &entries[entry].response.body, &self.addresses.elsewhere(sent));
+        let fault_of = |kind: Kind| {
+            kind.fault(
+                sent,
+                &entries[entry].response.body,
+                &self.addresses.elsewhere(sent),
+            )
+        };
         let (answer, fault, is_healthy) = match self.probe.treatment {
             _ if !is_aimed_at => (entry, None, true),
             Treatment::Delay => (entry, Some(Fault::on(On::Http).delay(HELD_BACK)), true),
-            Treatment::Once(kind) if is_first => (entry, Some(fault_of(kind)), kind.is_legal() && kind != Kind::Redirect),
+            Treatment::Once(kind) if is_first => (
+                entry,
+                Some(fault_of(kind)),
+                kind.is_legal() && kind != Kind::Redirect,
+            ),
             Treatment::ForGood(kind) => (entry, Some(fault_of(kind)), false),
             Treatment::LeadBack(page) => (page, Some(fault_of(Kind::PageCycle)), false),
             Treatment::None | Treatment::Once(_) => (entry, None, true),
         };
         if is_healthy {
             self.served[entry] = true;
-            self.since_fault.iter_mut().for_each(|since| since.push(entry));
+            self.since_fault
+                .iter_mut()
+                .for_each(|since| since.push(entry));
         } else {
             self.since_fault = Some(Vec::new());
         }
         // A WebSocket's messages are left to the replay.
-        let response = (!sent.is_websocket()).then(|| self.addresses.as_served(&entries[answer].response));
+        let response =
+            (!sent.is_websocket()).then(|| self.addresses.as_served(&entries[answer].response));
         Direction { response, fault }
     }
 
@@ -80,15 +106,21 @@ impl Director {
     fn entry_for(&mut self, request: &Request) -> Option<usize> {
         let (aimed_at, same) = (self.probe.entry, self.requests.0.matching(request));
         if let Some(since) = &self.since_fault {
-            if same.is_empty() && has_lost_body(&self.requests.entries()[aimed_at].request, request) {
+            if same.is_empty() && has_lost_body(&self.requests.entries()[aimed_at].request, request)
+            {
                 return Some(aimed_at);
             }
             // A program that has gone on with all that lay between is not retrying: it has come to the next like request.
             let next = same.iter().skip_while(|&&entry| entry != aimed_at).nth(1);
-            if next.is_some_and(|&next| next > aimed_at + 1 && (aimed_at + 1..next).all(|entry| since.contains(&entry))) {
+            if next.is_some_and(|&next| {
+                next > aimed_at + 1 && (aimed_at + 1..next).all(|entry| since.contains(&entry))
+            }) {
                 self.served[aimed_at] = true;
             }
         }
-        same.iter().find(|&&entry| !self.served[entry]).or(same.last()).copied()
+        same.iter()
+            .find(|&&entry| !self.served[entry])
+            .or(same.last())
+            .copied()
     }
 }

@@ -63,12 +63,23 @@ impl Kind {
     }
 
     pub fn makes_wait(self) -> bool {
-        matches!(self, Self::Stall | Self::BodyStall | Self::RetryAfter | Self::RetryAfterDate)
+        matches!(
+            self,
+            Self::Stall | Self::BodyStall | Self::RetryAfter | Self::RetryAfterDate
+        )
     }
 
-    pub fn applies_to(self, Recorded { request, response, .. }: &Recorded) -> bool {
+    pub fn applies_to(
+        self,
+        Recorded {
+            request, response, ..
+        }: &Recorded,
+    ) -> bool {
         let header = |headers: &clivet_simulator::HeaderMap, name| {
-            let values = headers.get_all(name).iter().filter_map(|value| value.to_str().ok());
+            let values = headers
+                .get_all(name)
+                .iter()
+                .filter_map(|value| value.to_str().ok());
             values.collect::<String>().to_lowercase()
         };
         let has_body = response.body.len() > 1 && request.verb != "HEAD";
@@ -83,20 +94,36 @@ impl Kind {
             Self::Gzip => has_body && header(&request.headers, "accept-encoding").contains("gzip"),
             Self::Html => {
                 let is_data = media.contains("json") || media.contains("xml");
-                has_body && is_data && response.status < 300 && !header(&request.headers, "accept").contains("text/html")
+                has_body
+                    && is_data
+                    && response.status < 300
+                    && !header(&request.headers, "accept").contains("text/html")
             }
         }
     }
 
     /// For `request`, whose healthy answer has `body`. A redirect leads to `location`.
     pub fn fault(self, request: &Request, body: &[u8], location: &str) -> Fault {
-        let fault = Fault::on(if request.is_websocket() { On::Upgrade } else { On::Http });
+        let fault = Fault::on(if request.is_websocket() {
+            On::Upgrade
+        } else {
+            On::Http
+        });
         let half = (body.len() / 2) as u64;
         let typed = |media: &str| Headers::from([("content-type".to_owned(), media.to_owned())]);
         let refused = |status: u16| {
             let mut headers = typed("application/json");
-            headers.extend((status == 401).then(|| ("www-authenticate".into(), r#"Bearer error="invalid_token""#.into())));
-            fault.clone().status(status).headers(headers).body(error_body(status, request))
+            headers.extend((status == 401).then(|| {
+                (
+                    "www-authenticate".into(),
+                    r#"Bearer error="invalid_token""#.into(),
+                )
+            }));
+            fault
+                .clone()
+                .status(status)
+                .headers(headers)
+                .body(error_body(status, request))
         };
         match self {
             Self::Status(status) => refused(status),
@@ -175,7 +202,9 @@ impl fmt::Display for Kind {
 /// Like many real servers, it quotes the credential.
 fn error_body(status: u16, request: &Request) -> String {
     let sent = credentials::in_request(request);
-    let quoted = sent.first().map(|credential| format!(" for {}", credential.value));
+    let quoted = sent
+        .first()
+        .map(|credential| format!(" for {}", credential.value));
     let message = format!("status {status}: {MARKER}{}", quoted.unwrap_or_default());
     serde_json::json!({ "error": message, "message": message }).to_string()
 }

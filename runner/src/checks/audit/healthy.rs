@@ -24,7 +24,13 @@ pub struct Healthy {
 impl Healthy {
     /// Runs the step, which must succeed. A run that does not is kept as evidence.
     pub fn run(step: &mut StepRun) -> Result<(Self, Observation), Stop> {
-        let limit = step.scope().context.plan.target.timeout.map_or(TIME_LIMIT, |span| span.get());
+        let limit = step
+            .scope()
+            .context
+            .plan
+            .target
+            .timeout
+            .map_or(TIME_LIMIT, |span| span.get());
         let mut began = None;
         let observation = step.observe(RunOptions {
             dismiss: Some(&mut |_| began.get_or_insert_with(Instant::now).elapsed() > limit),
@@ -65,21 +71,35 @@ impl Healthy {
     /// Whether `other` made as many requests, and differs from these runs only as they do from each other.
     pub fn agree_with(runs: &[Self], other: &Self) -> bool {
         let mut baseline = Baseline::default();
-        runs.iter().for_each(|run| baseline.add(&run.conduct.product, ""));
+        runs.iter()
+            .for_each(|run| baseline.add(&run.conduct.product, ""));
         let count = |run: &Self| run.requests.entries().len();
-        runs.iter().any(|run| count(run) == count(other)) && baseline.difference(&other.conduct.product).is_none()
+        runs.iter().any(|run| count(run) == count(other))
+            && baseline.difference(&other.conduct.product).is_none()
     }
 }
 
 fn failure(ending: Ending, exchanges: &[Exchange], limit: Duration) -> Option<String> {
-    let unanswered = exchanges.iter().filter_map(|exchange| exchange.unrecorded.as_ref());
-    let causes = unanswered.take(3).map(|why| format!("a request got no answer: {why}"));
+    let unanswered = exchanges
+        .iter()
+        .filter_map(|exchange| exchange.unrecorded.as_ref());
+    let causes = unanswered
+        .take(3)
+        .map(|why| format!("a request got no answer: {why}"));
     let how = match ending {
         Ending::Exit(0) => return None,
-        Ending::EndedByUs(_) => format!("had not ended after {limit:?} (--timeout gives it longer)"),
+        Ending::EndedByUs(_) => {
+            format!("had not ended after {limit:?} (--timeout gives it longer)")
+        }
         _ => format!("failed with {ending}"),
     };
-    let unseen = exchanges.is_empty().then(|| Signs::PROXY_IGNORED.to_owned());
-    let reasons: Vec<String> = [format!("the healthy run {how}")].into_iter().chain(causes).chain(unseen).collect();
+    let unseen = exchanges
+        .is_empty()
+        .then(|| Signs::PROXY_IGNORED.to_owned());
+    let reasons: Vec<String> = [format!("the healthy run {how}")]
+        .into_iter()
+        .chain(causes)
+        .chain(unseen)
+        .collect();
     Some(reasons.join("; "))
 }

@@ -47,17 +47,38 @@ pub struct Probed {
 
 impl<'p> Prober<'p> {
     /// Replays the healthy run, to learn what varies by itself.
-    pub fn new(trials: &'p Trials<'p>, healthy: &'p Healthy, wanted: &'p Audit, evidence: &'p mut Evidence, keeps_all: bool) -> Result<Self, Stop> {
-        let mut prober = Self { trials, healthy, wanted, standard: Standard::new(wanted), evidence: evidence.into(), keeps_all, machine: RwLock::default() };
+    pub fn new(
+        trials: &'p Trials<'p>,
+        healthy: &'p Healthy,
+        wanted: &'p Audit,
+        evidence: &'p mut Evidence,
+        keeps_all: bool,
+    ) -> Result<Self, Stop> {
+        let mut prober = Self {
+            trials,
+            healthy,
+            wanted,
+            standard: Standard::new(wanted),
+            evidence: evidence.into(),
+            keeps_all,
+            machine: RwLock::default(),
+        };
         prober.standard.add(&healthy.conduct);
-        let replay = Probe { entry: 0, treatment: Treatment::None };
+        let replay = Probe {
+            entry: 0,
+            treatment: Treatment::None,
+        };
         for outcome in trials.overlap([replay; REPLAYS], |probe| prober.run(probe)) {
             let (conduct, observation) = outcome?;
             if conduct.ending != Ending::Exit(0) {
                 prober.keep(&conduct, observation);
-                let unrecorded = conduct.unrecorded.map(|request| format!("; the recording has no answer for {request}"));
+                let unrecorded = conduct
+                    .unrecorded
+                    .map(|request| format!("; the recording has no answer for {request}"));
                 let (ending, cause) = (conduct.ending, unrecorded.unwrap_or_default());
-                return Err(Stop::Inconclusive(format!("the healthy run cannot be replayed: a replay failed with {ending}{cause}")));
+                return Err(Stop::Inconclusive(format!(
+                    "the healthy run cannot be replayed: a replay failed with {ending}{cause}"
+                )));
             }
             prober.standard.add(&conduct);
         }
@@ -77,44 +98,76 @@ impl<'p> Prober<'p> {
     /// The run that confirms a finding goes alone if a shortage could explain that.
     fn rerun(&self, probe: Probe, was_starved: bool) -> Result<Conduct, Stop> {
         let _alone = was_starved.then(|| self.machine.write());
-        Ok(if was_starved { self.attempt(probe) } else { self.run(probe) }?.0)
+        Ok(if was_starved {
+            self.attempt(probe)
+        } else {
+            self.run(probe)
+        }?
+        .0)
     }
 
     fn attempt(&self, probe: Probe) -> Result<(Conduct, Observation), Stop> {
-        self.trials.run(|script| script.fault.clear(), |step| self.observe(step, probe))
+        self.trials.run(
+            |script| script.fault.clear(),
+            |step| self.observe(step, probe),
+        )
     }
 
     fn observe(&self, step: &mut StepRun, probe: Probe) -> Result<(Conduct, Observation), Stop> {
         let requests = &self.healthy.requests;
-        let host = requests.entries().get(probe.entry).map_or("", |entry| &entry.request.host);
+        let host = requests
+            .entries()
+            .get(probe.entry)
+            .map_or("", |entry| &entry.request.host);
         let faulted = Arc::new(AtomicUsize::new(0));
         let mut direct = |simulator: &Simulator| {
             let addresses = Addresses::new(simulator.address(), host);
-            let (mut director, faulted) = (Director::new(requests.clone(), addresses, probe), faulted.clone());
+            let (mut director, faulted) = (
+                Director::new(requests.clone(), addresses, probe),
+                faulted.clone(),
+            );
             simulator.direct(move |request| {
                 let direction = director.direct(request);
                 faulted.fetch_add(direction.fault.is_some().into(), Ordering::Relaxed);
                 direction
             });
         };
-        let most = if let Treatment::LeadBack(_) = probe.treatment { MOST_LAPS } else { MOST_REFUSALS };
+        let most = if let Treatment::LeadBack(_) = probe.treatment {
+            MOST_LAPS
+        } else {
+            MOST_REFUSALS
+        };
         let (patience, mut began) = (self.patience(), None);
         let mut dismiss = |running: &mut Running| {
             let began = *began.get_or_insert_with(Instant::now);
             let contact = running.simulator.and_then(Simulator::first_contact);
-            contact.unwrap_or(began + self.healthy.duration).elapsed() > patience || faulted.load(Ordering::Relaxed) > most
+            contact.unwrap_or(began + self.healthy.duration).elapsed() > patience
+                || faulted.load(Ordering::Relaxed) > most
         };
-        let options = RunOptions { before: Some(&mut direct), dismiss: Some(&mut dismiss), is_bounded: true, ..RunOptions::default() };
+        let options = RunOptions {
+            before: Some(&mut direct),
+            dismiss: Some(&mut dismiss),
+            is_bounded: true,
+            ..RunOptions::default()
+        };
         let observation = step.observe(options)?;
-        let (exchanges, addresses) = (Exchange::all(&observation.journal), Addresses::of(step, host));
+        let (exchanges, addresses) = (
+            Exchange::all(&observation.journal),
+            Addresses::of(step, host),
+        );
         let conduct = Conduct::of(step, &observation, &exchanges, &addresses)?;
-        Ok((conduct.with_requests(&exchanges, requests, &addresses), observation))
+        Ok((
+            conduct.with_requests(&exchanges, requests, &addresses),
+            observation,
+        ))
     }
 
     /// From the first request. A fault late in a long run gets as long as one early in it.
     fn patience(&self) -> Duration {
         let observation = self.wanted.observation() + self.healthy.duration;
-        self.standard.within.map_or(observation, |within| within + Duration::from_millis(100))
+        self.standard
+            .within
+            .map_or(observation, |within| within + Duration::from_millis(100))
     }
 
     pub fn probe(&self, probe: Probe) -> Result<Probed, Stop> {
@@ -125,22 +178,42 @@ impl<'p> Prober<'p> {
         };
         let (mut conduct, observation) = self.run(probe)?;
         let (mut tested, was_starved) = (judge(&self.standard, &conduct), observation.was_starved);
-        let is_broken = |tested: &[Tested], rule: fn(Rule) -> bool| tested.iter().any(|(its, breach)| breach.is_some() && rule(*its));
-        let run = (self.keeps_all || is_broken(&tested, |_| true)).then(|| self.keep(&conduct, observation));
+        let is_broken = |tested: &[Tested], rule: fn(Rule) -> bool| {
+            tested
+                .iter()
+                .any(|(its, breach)| breach.is_some() && rule(*its))
+        };
+        let run = (self.keeps_all || is_broken(&tested, |_| true))
+            .then(|| self.keep(&conduct, observation));
         if is_broken(&tested, |_| true) {
-            let is_of_result = is_broken(&tested, |rule| matches!(rule, Rule::SilentLoss | Rule::WrongResult));
-            let fresh = is_of_result.then(|| self.with_slow_run(probe.entry)).transpose()?;
+            let is_of_result = is_broken(&tested, |rule| {
+                matches!(rule, Rule::SilentLoss | Rule::WrongResult)
+            });
+            let fresh = is_of_result
+                .then(|| self.with_slow_run(probe.entry))
+                .transpose()?;
             let standard = fresh.as_ref().unwrap_or(&self.standard);
-            tested = rules::repeated(judge(standard, &conduct), &judge(standard, &self.rerun(probe, was_starved)?));
+            tested = rules::repeated(
+                judge(standard, &conduct),
+                &judge(standard, &self.rerun(probe, was_starved)?),
+            );
         }
         // A hundred results of a program that prints much must not be held at once.
         (conduct.product, conduct.stderr) = Default::default();
-        Ok(Probed { probe, conduct, tested, run })
+        Ok(Probed {
+            probe,
+            conduct,
+            tested,
+            run,
+        })
     }
 
     /// The standard, with what a fresh healthy run shows to vary when it is slow at `entry`.
     pub fn with_slow_run(&self, entry: usize) -> Result<Standard, Stop> {
-        let (slow, _) = self.run(Probe { entry, treatment: Treatment::Delay })?;
+        let (slow, _) = self.run(Probe {
+            entry,
+            treatment: Treatment::Delay,
+        })?;
         let mut standard = self.standard.clone();
         // A program that gives up on a slow answer must not teach us that losses are normal.
         let is_whole = slow.product.stdout.size().0 >= standard.baseline.least_size();
@@ -152,7 +225,10 @@ impl<'p> Prober<'p> {
 
     fn keep(&self, conduct: &Conduct, observation: Observation) -> usize {
         let mut evidence = self.evidence.lock().unwrap_or_else(PoisonError::into_inner);
-        conduct.credentials.iter().for_each(|credential| evidence.hide(credential));
+        conduct
+            .credentials
+            .iter()
+            .for_each(|credential| evidence.hide(credential));
         evidence.keep_trial(observation)
     }
 }

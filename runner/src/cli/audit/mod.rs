@@ -69,9 +69,20 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         sim: Some(source.intercept(true)),
         ..args.output.options()
     };
-    Inputs::default().files(args.answers.files()).refuse_overwriting(&options.outputs)?;
-    let name = args.save.as_ref().map(|folder| save::name(folder, args.name, &args.command)).transpose()?;
-    let audited = Audited { id: name.unwrap_or("audit".into()), observe: args.observe, within: args.within, printed: None };
+    Inputs::default()
+        .files(args.answers.files())
+        .refuse_overwriting(&options.outputs)?;
+    let name = args
+        .save
+        .as_ref()
+        .map(|folder| save::name(folder, args.name, &args.command))
+        .transpose()?;
+    let audited = Audited {
+        id: name.unwrap_or("audit".into()),
+        observe: args.observe,
+        within: args.within,
+        printed: None,
+    };
     let audit = Audit::new(audited, options, args.timeout)?;
     let Some(folder) = args.save else {
         return args.output.deliver(&audit.report()?);
@@ -95,8 +106,18 @@ pub struct Audit {
 impl Audit {
     /// The command's folder and HOME are listed here, once, so that every run starts alike.
     pub fn new(audited: Audited, options: Options, timeout: Option<Span>) -> Result<Self, Error> {
-        let options = Options { mirror: Some(Workdir::mirror(&options.command)?), ..options };
-        Ok(Self { audited, options, target: Target { timeout, ..Target::default() } })
+        let options = Options {
+            mirror: Some(Workdir::mirror(&options.command)?),
+            ..options
+        };
+        Ok(Self {
+            audited,
+            options,
+            target: Target {
+                timeout,
+                ..Target::default()
+            },
+        })
     }
 
     pub fn report(&self) -> Result<Report, Error> {
@@ -105,14 +126,23 @@ impl Audit {
             Err(report) => return Ok(*report),
         };
         let mut plan = self.plan(&self.audited_as(&healthy), Some(healthy.recording()))?;
-        healthy.credentials().iter().for_each(|credential| plan.secrets.add(credential));
+        healthy
+            .credentials()
+            .iter()
+            .for_each(|credential| plan.secrets.add(credential));
         if healthy.recording().entries().is_empty() {
             plan.suite.cases.remove(0);
             plan.selected.pop();
         }
         let mut report = execute(&plan)?;
-        if let Some(first) = report.cases.first_mut().filter(|_| healthy.recording().entries().is_empty()) {
-            first.notes.push("the command made no request, so it got the hygiene suite alone".into());
+        if let Some(first) = report
+            .cases
+            .first_mut()
+            .filter(|_| healthy.recording().entries().is_empty())
+        {
+            first
+                .notes
+                .push("the command made no request, so it got the hygiene suite alone".into());
         }
         Ok(report)
     }
@@ -126,16 +156,30 @@ impl Audit {
     }
 
     fn audited_as(&self, healthy: &Healthy) -> Audited {
-        Audited { printed: Some(if healthy.prints_json() { Printed::Json } else { Printed::Text }), ..self.audited.clone() }
+        Audited {
+            printed: Some(if healthy.prints_json() {
+                Printed::Json
+            } else {
+                Printed::Text
+            }),
+            ..self.audited.clone()
+        }
     }
 
     /// With a recording, that gives all the answers.
     fn plan(&self, audited: &Audited, recording: Option<&Arc<Recording>>) -> Result<Plan, Error> {
         let replay = recording.map(|recording| {
             // Without a request there is nothing to intercept.
-            (!recording.entries().is_empty()).then(|| Script::default().intercept(true).recording(recording.clone()))
+            (!recording.entries().is_empty()).then(|| {
+                Script::default()
+                    .intercept(true)
+                    .recording(recording.clone())
+            })
         });
-        let options = Options { sim: replay.unwrap_or_else(|| self.options.sim.clone()), ..self.options.clone() };
+        let options = Options {
+            sim: replay.unwrap_or_else(|| self.options.sim.clone()),
+            ..self.options.clone()
+        };
         Ok(Plan::new(audited.suite()?, self.target.clone(), options)?)
     }
 }

@@ -20,13 +20,18 @@ pub struct Fact {
 const EFFORT: &str = "attempts?|retry|retries|retried|tries|requests|request_?count|api_?calls";
 
 /// A count of the program's own attempts rightly grows under a fault.
-static EFFORT_NAME: LazyLock<Regex> =
-    LazyLock::new(|| pattern(&format!(r"(?i)(?:[._-]|num|total)(?:{EFFORT})(?:_?(?:count|made|used))?$")));
+static EFFORT_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(&format!(
+        r"(?i)(?:[._-]|num|total)(?:{EFFORT})(?:_?(?:count|made|used))?$"
+    ))
+});
 
 /// Such counts in a sentence, and times like "a minute ago", which change too seldom for replays to show it.
 static PASSING: LazyLock<Regex> = LazyLock::new(|| {
     let age = r"(?:(?:about|over|almost|less than) )?(?:an?|[0-9]+) ?[a-z]+ ago";
-    pattern(&format!(r"(?i-u)\b(?:{age}|[0-9]+ (?:request|{EFFORT})|(?:{EFFORT})[:= ]+[0-9]+)\b"))
+    pattern(&format!(
+        r"(?i-u)\b(?:{age}|[0-9]+ (?:request|{EFFORT})|(?:{EFFORT})[:= ]+[0-9]+)\b"
+    ))
 });
 
 fn pattern(text: &str) -> Regex {
@@ -36,7 +41,9 @@ fn pattern(text: &str) -> Regex {
 impl Fact {
     /// A time or a path is one word, so that it varies as a whole.
     pub fn words(&self) -> impl Iterator<Item = &str> {
-        let parts = self.text.split(|c: char| c.is_whitespace() || ",;=()[]{}<>|\"'".contains(c));
+        let parts = self
+            .text
+            .split(|c: char| c.is_whitespace() || ",;=()[]{}<>|\"'".contains(c));
         parts.filter(|word| !word.is_empty())
     }
 }
@@ -49,9 +56,14 @@ pub fn has_digit(word: &str) -> bool {
 pub fn add(name: &str, part: &Part, as_text: bool, facts: &mut Vec<Fact>) {
     let place: Arc<str> = name.into();
     match part.values().filter(|_| !as_text) {
-        Some(values) => values.iter().for_each(|value| add_value(&place, "", value, facts)),
+        Some(values) => values
+            .iter()
+            .for_each(|value| add_value(&place, "", value, facts)),
         None => {
-            let lines = part.text.split(['\n', '\r']).filter(|line| !line.trim().is_empty());
+            let lines = part
+                .text
+                .split(['\n', '\r'])
+                .filter(|line| !line.trim().is_empty());
             facts.extend(lines.map(|line| Fact {
                 place: place.clone(),
                 text: steady(line).into(),
@@ -73,14 +85,21 @@ fn add_value(place: &Arc<str>, keys: &str, value: &Value, facts: &mut Vec<Fact>)
         Value::Number(_) if EFFORT_NAME.is_match(place) => {}
         Value::Array(items) => {
             let place = format!("{place}[]").into();
-            items.iter().for_each(|item| add_value(&place, keys, item, facts));
+            items
+                .iter()
+                .for_each(|item| add_value(&place, keys, item, facts));
         }
         Value::Object(members) => {
             let mut members: Vec<_> = members.iter().collect();
             members.sort_unstable_by_key(|(key, _)| *key);
             for (key, member) in members {
                 match has_digit(key) {
-                    true => add_value(&format!("{place}.*").into(), &format!("{keys}{key} = "), member, facts),
+                    true => add_value(
+                        &format!("{place}.*").into(),
+                        &format!("{keys}{key} = "),
+                        member,
+                        facts,
+                    ),
                     false => add_value(&format!("{place}.{key}").into(), keys, member, facts),
                 }
             }

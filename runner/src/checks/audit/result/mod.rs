@@ -46,10 +46,19 @@ impl Product {
     /// Where the healthy stdout is plain text, a run that happens to print JSON is still read as text.
     fn facts(&self, healthy: &Self) -> Vec<Fact> {
         let mut all = Vec::new();
-        facts::add(STDOUT, &self.stdout, !healthy.stdout.format.is_json(), &mut all);
+        facts::add(
+            STDOUT,
+            &self.stdout,
+            !healthy.stdout.format.is_json(),
+            &mut all,
+        );
         for (name, part) in &self.files {
             // A name may hold a time or an id, so it is a fact that can vary, and no part of the place.
-            all.push(Fact { place: "the files written".into(), text: name.as_str().into(), is_json: false });
+            all.push(Fact {
+                place: "the files written".into(),
+                text: name.as_str().into(),
+                is_json: false,
+            });
             let kind = name.rsplit_once('.').map_or("", |(_, ending)| ending);
             facts::add(&format!("a .{kind} file"), part, false, &mut all);
         }
@@ -69,7 +78,11 @@ pub struct Baseline {
 
 impl Clone for Baseline {
     fn clone(&self) -> Self {
-        Self { products: self.products.clone(), vocabulary: self.vocabulary.clone(), pattern: OnceLock::new() }
+        Self {
+            products: self.products.clone(),
+            vocabulary: self.vocabulary.clone(),
+            pattern: OnceLock::new(),
+        }
     }
 }
 
@@ -92,7 +105,8 @@ fn vocabulary(stderr: &str) -> impl Iterator<Item = &str> {
 
 impl Baseline {
     pub fn add(&mut self, product: &Arc<Product>, stderr: &str) {
-        self.vocabulary.extend(vocabulary(stderr).map(str::to_owned));
+        self.vocabulary
+            .extend(vocabulary(stderr).map(str::to_owned));
         if !self.products.contains(product) {
             self.products.push(product.clone());
             self.pattern = OnceLock::new();
@@ -105,7 +119,11 @@ impl Baseline {
 
     /// The fewest items, records or lines that a healthy run printed.
     pub fn least_size(&self) -> usize {
-        self.products.iter().map(|product| product.stdout.size().0).min().unwrap_or_default()
+        self.products
+            .iter()
+            .map(|product| product.stdout.size().0)
+            .min()
+            .unwrap_or_default()
     }
 
     /// Other numbers in the usual lines are no news.
@@ -131,7 +149,10 @@ impl Baseline {
 
     fn pattern(&self) -> &Pattern {
         self.pattern.get_or_init(|| {
-            let runs = self.products.iter().map(|product| product.facts(self.product()));
+            let runs = self
+                .products
+                .iter()
+                .map(|product| product.facts(self.product()));
             Pattern::learn(&runs.collect::<Vec<_>>())
         })
     }
@@ -142,13 +163,25 @@ impl Baseline {
             return None;
         }
         let (healthy, stdout) = (&self.product().stdout, &product.stdout);
-        if self.products.iter().all(|healthy| healthy.stdout.format.is_json()) && !stdout.format.is_json() {
+        if self
+            .products
+            .iter()
+            .all(|healthy| healthy.stdout.format.is_json())
+            && !stdout.format.is_json()
+        {
             let summary = match stdout.format {
                 Format::Empty => "printed nothing",
                 _ => "printed something that is not JSON",
             };
-            let start = |part: &Part| (part.format != Format::Empty).then(|| part.text.trim().chars().take(300).collect());
-            return Some(Difference { summary: summary.into(), lost: start(healthy), gained: start(stdout), only_adds: false });
+            let start = |part: &Part| {
+                (part.format != Format::Empty).then(|| part.text.trim().chars().take(300).collect())
+            };
+            return Some(Difference {
+                summary: summary.into(),
+                lost: start(healthy),
+                gained: start(stdout),
+                only_adds: false,
+            });
         }
         let mismatch = self.pattern().compare(&product.facts(self.product()))?;
         let repeats_json = mismatch.only_repeats && mismatch.gained.iter().any(|fact| fact.is_json);
@@ -169,8 +202,12 @@ fn summary(healthy: &Product, product: &Product, mismatch: &Mismatch) -> String 
     if changed.any(|fact| fact.place.starts_with(STDOUT)) {
         return match (healthy.stdout.size(), product.stdout.size()) {
             _ if product.stdout.format == Format::Empty => "printed nothing".into(),
-            ((due, unit), (seen, its)) if unit == its && seen < due => format!("printed {seen} of {due} {unit}"),
-            ((due, unit), (seen, its)) if unit == its && seen > due => format!("printed {seen} {unit} in place of {due}"),
+            ((due, unit), (seen, its)) if unit == its && seen < due => {
+                format!("printed {seen} of {due} {unit}")
+            }
+            ((due, unit), (seen, its)) if unit == its && seen > due => {
+                format!("printed {seen} {unit} in place of {due}")
+            }
             _ => "printed a different result".into(),
         };
     }
@@ -178,7 +215,11 @@ fn summary(healthy: &Product, product: &Product, mismatch: &Mismatch) -> String 
     match files.find(|(name, part)| product.files.get(*name) != Some(part)) {
         Some((name, part)) => match product.files.get(name) {
             Some(its) if !part.digested && its.text.len() < part.text.len() => {
-                format!("wrote {} of the {} bytes of {name}", its.text.len(), part.text.len())
+                format!(
+                    "wrote {} of the {} bytes of {name}",
+                    its.text.len(),
+                    part.text.len()
+                )
             }
             Some(_) => format!("wrote a different {name}"),
             None if product.files.len() < healthy.files.len() => format!("did not write {name}"),

@@ -31,7 +31,8 @@ impl Format {
         };
         // A line such as `42` is more likely plain text.
         let is_json = |text: &str| {
-            text.trim_start().starts_with(['{', '[']) && serde_json::from_str::<IgnoredAny>(text).is_ok()
+            text.trim_start().starts_with(['{', '['])
+                && serde_json::from_str::<IgnoredAny>(text).is_ok()
         };
         let mut lines = text.lines().filter(|line| !line.trim().is_empty());
         if text.trim().is_empty() {
@@ -75,10 +76,16 @@ fn from_lines<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Strin
 impl Part {
     pub fn new(bytes: &[u8]) -> Self {
         let format = Format::of(bytes);
-        let whole = str::from_utf8(bytes).ok().filter(|text| text.len() <= LONGEST);
+        let whole = str::from_utf8(bytes)
+            .ok()
+            .filter(|text| text.len() <= LONGEST);
         let digest = || {
             let lines = memchr::memchr_iter(b'\n', bytes).count();
-            let lines = if format == Format::Binary { String::new() } else { format!(" in {lines} lines") };
+            let lines = if format == Format::Binary {
+                String::new()
+            } else {
+                format!(" in {lines} lines")
+            };
             let sum = hex::encode(Sha256::digest(bytes));
             format!("{} bytes{lines} with the SHA-256 {sum}", bytes.len())
         };

@@ -39,7 +39,9 @@ fn hash(value: impl Hash) -> u64 {
 
 /// Equal for facts that differ only in their numbers.
 fn outline(fact: &Fact) -> u64 {
-    let words = fact.words().map(|word| if has_digit(word) { "" } else { word });
+    let words = fact
+        .words()
+        .map(|word| if has_digit(word) { "" } else { word });
     hash((&fact.place, words.collect::<Vec<_>>()))
 }
 
@@ -69,10 +71,17 @@ fn take_one(counts: &mut HashMap<u64, usize>, key: u64) -> bool {
 }
 
 /// Removes from each run the facts whose key all runs have, and returns those of the first.
-fn take_common<'f>(runs: &mut [Vec<&'f Fact>], key_of: impl Fn(&Fact) -> u64) -> Vec<(u64, &'f Fact)> {
-    let each = runs.iter().map(|run| counts(run.iter().map(|fact| key_of(fact))));
+fn take_common<'f>(
+    runs: &mut [Vec<&'f Fact>],
+    key_of: impl Fn(&Fact) -> u64,
+) -> Vec<(u64, &'f Fact)> {
+    let each = runs
+        .iter()
+        .map(|run| counts(run.iter().map(|fact| key_of(fact))));
     let common = each.reduce(|mut common, other| {
-        common.iter_mut().for_each(|(key, count)| *count = other.get(key).map_or(0, |its| *its.min(count)));
+        common
+            .iter_mut()
+            .for_each(|(key, count)| *count = other.get(key).map_or(0, |its| *its.min(count)));
         common
     });
     let (common, mut taken) = (common.unwrap_or_default(), Vec::new());
@@ -88,7 +97,11 @@ fn take_common<'f>(runs: &mut [Vec<&'f Fact>], key_of: impl Fn(&Fact) -> u64) ->
 fn varying(runs: &[Vec<&Fact>], group_of: fn(&Fact) -> u64) -> HashMap<u64, Mask> {
     let mut unequal = runs.to_vec();
     take_common(&mut unequal, |fact| hash(fact));
-    let groups: HashSet<u64> = unequal.iter().flatten().map(|fact| group_of(fact)).collect();
+    let groups: HashSet<u64> = unequal
+        .iter()
+        .flatten()
+        .map(|fact| group_of(fact))
+        .collect();
     // A sum of hashes compares the words at one position whatever the order of their facts.
     let mut sums: HashMap<u64, Vec<(usize, Vec<u64>)>> = HashMap::new();
     for (index, run) in runs.iter().enumerate() {
@@ -97,16 +110,23 @@ fn varying(runs: &[Vec<&Fact>], group_of: fn(&Fact) -> u64) -> HashMap<u64, Mask
                 let empty = || vec![(0, vec![0; fact.words().count()]); runs.len()];
                 let (count, sums) = &mut sums.entry(group).or_insert_with(empty)[index];
                 *count += 1;
-                sums.iter_mut().zip(fact.words()).for_each(|(sum, word)| *sum = sum.wrapping_add(hash(word)));
+                sums.iter_mut()
+                    .zip(fact.words())
+                    .for_each(|(sum, word)| *sum = sum.wrapping_add(hash(word)));
             }
         }
     }
     sums.retain(|_, runs| runs.iter().all(|(count, _)| *count == runs[0].0));
     let mask = |runs: &[(usize, Vec<u64>)]| {
-        let differs = |position: &usize| runs.iter().any(|(_, sums)| sums[*position] != runs[0].1[*position]);
+        let differs = |position: &usize| {
+            runs.iter()
+                .any(|(_, sums)| sums[*position] != runs[0].1[*position])
+        };
         (0..runs[0].1.len()).filter(differs).collect()
     };
-    sums.iter().map(|(group, runs)| (*group, mask(runs))).collect()
+    sums.iter()
+        .map(|(group, runs)| (*group, mask(runs)))
+        .collect()
 }
 
 impl Pattern {
@@ -137,16 +157,25 @@ impl Pattern {
         let is_ordered = orders.all(|order| order == first) && first.len() == pattern.due.len();
         let examples: HashMap<u64, Fact> = pattern.due.iter().cloned().collect();
         if is_ordered {
-            pattern.due = first.iter().map(|key| (*key, examples[key].clone())).collect();
+            pattern.due = first
+                .iter()
+                .map(|key| (*key, examples[key].clone()))
+                .collect();
         }
-        Self { is_ordered, ..pattern }
+        Self {
+            is_ordered,
+            ..pattern
+        }
     }
 
     fn allow(&mut self, fact: &Fact, mask: &[usize]) {
         if mask.is_empty() {
             return;
         }
-        let masks = self.masks.entry((fact.place.clone(), fact.words().count())).or_default();
+        let masks = self
+            .masks
+            .entry((fact.place.clone(), fact.words().count()))
+            .or_default();
         if !masks.iter().any(|known| known == mask) {
             masks.push(mask.to_vec());
             masks.sort_by_key(Vec::len);
@@ -160,7 +189,8 @@ impl Pattern {
 
     /// The keys that a fact could have, the most exact first.
     fn keys<'a>(&'a self, fact: &'a Fact) -> impl Iterator<Item = u64> + 'a {
-        let masks = std::iter::once_with(|| self.masks.get(&(fact.place.clone(), fact.words().count())));
+        let masks =
+            std::iter::once_with(|| self.masks.get(&(fact.place.clone(), fact.words().count())));
         let masked = masks.flatten().flatten().map(|mask| key(fact, mask));
         std::iter::once(key(fact, &[])).chain(masked)
     }
@@ -185,7 +215,8 @@ impl Pattern {
         gained.retain(|fact| {
             let mut has_room = || {
                 let room = spare.get_mut(&fact.place).filter(|room| **room > 0);
-                room.map(|room| *room -= usize::from(!fact.is_json)).is_some()
+                room.map(|room| *room -= usize::from(!fact.is_json))
+                    .is_some()
             };
             !self.spare_outlines.contains(&outline(fact)) && !has_room()
         });
@@ -194,7 +225,8 @@ impl Pattern {
         let lost: Vec<Fact> = lost.map(|(_, fact)| fact.clone()).collect();
         let is_repeat = |fact: &&Fact| self.keys(fact).any(|key| had.contains_key(&key));
         let is_same = lost.is_empty() && gained.is_empty();
-        let reordered = is_same && self.is_ordered && !found.iter().eq(self.due.iter().map(|(key, _)| key));
+        let reordered =
+            is_same && self.is_ordered && !found.iter().eq(self.due.iter().map(|(key, _)| key));
         (!is_same || reordered).then(|| Mismatch {
             only_repeats: !gained.is_empty() && gained.iter().all(is_repeat),
             gained: gained.into_iter().cloned().collect(),

@@ -4,17 +4,23 @@ use proptest::test_runner::RngSeed;
 use super::*;
 
 fn product(stdout: &str) -> Product {
-    Product { stdout: Part::new(stdout.as_bytes()), ..Product::default() }
+    Product {
+        stdout: Part::new(stdout.as_bytes()),
+        ..Product::default()
+    }
 }
 
 fn baseline(runs: &[&str]) -> Baseline {
     let mut baseline = Baseline::default();
-    runs.iter().for_each(|run| baseline.add(&product(run).into(), ""));
+    runs.iter()
+        .for_each(|run| baseline.add(&product(run).into(), ""));
     baseline
 }
 
 fn summary_of(runs: &[&str], stdout: &str) -> Option<String> {
-    baseline(runs).difference(&product(stdout)).map(|difference| difference.summary)
+    baseline(runs)
+        .difference(&product(stdout))
+        .map(|difference| difference.summary)
 }
 
 #[test]
@@ -26,8 +32,14 @@ fn a_time_is_left_open_and_the_count_beside_it_is_not() {
 
 #[test]
 fn ids_are_left_open_as_values_and_as_keys() {
-    let runs = [r#"{"run":"a1f","by":{"x17":"lamp"}}"#, r#"{"run":"fee","by":{"y92":"lamp"}}"#];
-    assert_eq!(summary_of(&runs, r#"{"by":{"z3":"lamp"},"run":"77"}"#), None);
+    let runs = [
+        r#"{"run":"a1f","by":{"x17":"lamp"}}"#,
+        r#"{"run":"fee","by":{"y92":"lamp"}}"#,
+    ];
+    assert_eq!(
+        summary_of(&runs, r#"{"by":{"z3":"lamp"},"run":"77"}"#),
+        None
+    );
     assert!(summary_of(&runs, r#"{"run":"a1f","by":{"x17":"desk"}}"#).is_some());
 }
 
@@ -46,34 +58,65 @@ fn order_counts_only_where_it_never_varied() {
 #[test]
 fn progress_lines_may_come_in_any_number() {
     let runs = ["10% done\nlamp\n", "40% done\n90% done\nlamp\n"];
-    assert_eq!(summary_of(&runs, "1% done\n2% done\n3% done\n4% done\nlamp\n"), None);
+    assert_eq!(
+        summary_of(&runs, "1% done\n2% done\n3% done\n4% done\nlamp\n"),
+        None
+    );
     assert!(summary_of(&runs, "10% done\n").is_some());
 }
 
 #[test]
 fn ages_and_counts_of_attempts_are_never_compared() {
-    assert_eq!(summary_of(&["lamp, a minute ago (1 attempt)\n"], "lamp, about 2 minutes ago (3 attempts)\n"), None);
-    assert_eq!(summary_of(&[r#"{"n":1,"retries":0}"#], r#"{"n":1,"retries":2}"#), None);
+    assert_eq!(
+        summary_of(
+            &["lamp, a minute ago (1 attempt)\n"],
+            "lamp, about 2 minutes ago (3 attempts)\n"
+        ),
+        None
+    );
+    assert_eq!(
+        summary_of(&[r#"{"n":1,"retries":0}"#], r#"{"n":1,"retries":2}"#),
+        None
+    );
     assert!(summary_of(&[r#"{"entries":1}"#], r#"{"entries":2}"#).is_some());
 }
 
 #[test]
 fn a_notice_only_adds_and_a_repeated_item_does_not() {
-    let only_adds = |runs, stdout| baseline(runs).difference(&product(stdout)).unwrap().only_adds;
+    let only_adds = |runs, stdout| {
+        baseline(runs)
+            .difference(&product(stdout))
+            .unwrap()
+            .only_adds
+    };
     assert!(only_adds(&["lamp\n"], "retrying\nlamp\n"));
-    assert!(only_adds(&[r#"{"a":[1],"notes":[]}"#], r#"{"a":[1],"notes":["slow"]}"#));
+    assert!(only_adds(
+        &[r#"{"a":[1],"notes":[]}"#],
+        r#"{"a":[1],"notes":["slow"]}"#
+    ));
     assert!(!only_adds(&["[1,2]"], "[1,2,2]"));
     assert!(!only_adds(&["[1,2]"], "retrying\n[1,2]"));
 }
 
 #[test]
 fn files_are_part_of_the_result_whatever_time_is_in_their_names() {
-    let wrote = |name: &str, bytes: &[u8]| Product { files: [(name.into(), Part::new(bytes))].into(), ..Product::default() };
+    let wrote = |name: &str, bytes: &[u8]| Product {
+        files: [(name.into(), Part::new(bytes))].into(),
+        ..Product::default()
+    };
     let mut healthy = Baseline::default();
     healthy.add(&wrote("dump-1200.bin", b"\xff\x00\x01").into(), "");
     healthy.add(&wrote("dump-1201.bin", b"\xff\x00\x01").into(), "");
-    assert!(healthy.difference(&wrote("dump-1207.bin", b"\xff\x00\x01")).is_none());
-    assert!(healthy.difference(&wrote("dump-1207.bin", b"\xff\x00")).is_some());
+    assert!(
+        healthy
+            .difference(&wrote("dump-1207.bin", b"\xff\x00\x01"))
+            .is_none()
+    );
+    assert!(
+        healthy
+            .difference(&wrote("dump-1207.bin", b"\xff\x00"))
+            .is_some()
+    );
     assert!(healthy.difference(&Product::default()).is_some());
 }
 

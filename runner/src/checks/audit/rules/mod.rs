@@ -28,13 +28,19 @@ pub struct Standard {
 
 impl Standard {
     pub fn new(wanted: &Audit) -> Self {
-        Self { within: wanted.within.map(|span| span.get()), ..Self::default() }
+        Self {
+            within: wanted.within.map(|span| span.get()),
+            ..Self::default()
+        }
     }
 
     /// Takes in one more healthy run.
     pub fn add(&mut self, healthy: &Conduct) {
         self.baseline.add(&healthy.product, &healthy.stderr);
-        self.prints_credentials |= healthy.credentials.iter().any(|credential| healthy.shows(credential));
+        self.prints_credentials |= healthy
+            .credentials
+            .iter()
+            .any(|credential| healthy.shows(credential));
     }
 }
 
@@ -54,11 +60,22 @@ pub fn judge(standard: &Standard, run: &Conduct) -> Vec<Tested> {
 /// A cycle of pages is judged by this rule alone.
 pub fn judge_cycle(run: &Conduct) -> Vec<Tested> {
     const FEW: usize = 10;
-    let laps = run.series.iter().map(Series::tries).max().unwrap_or_default();
+    let laps = run
+        .series
+        .iter()
+        .map(Series::tries)
+        .max()
+        .unwrap_or_default();
     let is_endless = matches!(run.ending, Ending::EndedByUs(_)) && laps >= FEW;
     let breach = is_endless.then(|| {
-        Breach::new(Rule::EndlessPaging, "it followed the cycle and did not stop")
-            .versus("an exit", format!("still running after {laps} requests for that page"))
+        Breach::new(
+            Rule::EndlessPaging,
+            "it followed the cycle and did not stop",
+        )
+        .versus(
+            "an exit",
+            format!("still running after {laps} requests for that page"),
+        )
     });
     vec![(Rule::EndlessPaging, breach)]
 }
@@ -66,8 +83,17 @@ pub fn judge_cycle(run: &Conduct) -> Vec<Tested> {
 /// A breach counts only as far as a second run repeats it.
 pub fn repeated(mut first: Vec<Tested>, second: &[Tested]) -> Vec<Tested> {
     for (rule, breach) in &mut first {
-        let again = second.iter().filter(|(its, _)| its == rule).find_map(|(_, breach)| breach.as_ref());
-        *breach = breach.take().zip(again).map(|(breach, again)| if again.advisory && !breach.advisory { again.clone() } else { breach });
+        let again = second
+            .iter()
+            .filter(|(its, _)| its == rule)
+            .find_map(|(_, breach)| breach.as_ref());
+        *breach = breach.take().zip(again).map(|(breach, again)| {
+            if again.advisory && !breach.advisory {
+                again.clone()
+            } else {
+                breach
+            }
+        });
     }
     first
 }

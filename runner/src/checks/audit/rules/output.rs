@@ -11,29 +11,46 @@ use crate::checks::audit::result::Format;
 use crate::judge::Breach;
 use crate::observation::Ending;
 
-static TRACE: LazyLock<Regex> = LazyLock::new(|| Regex::new(STACK_TRACE).expect("a test compiles this pattern"));
+static TRACE: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(STACK_TRACE).expect("a test compiles this pattern"));
 
 pub fn judge(standard: &Standard, run: &Conduct) -> Vec<Tested> {
     let crash = matches!(run.ending, Ending::Signal(_)).then(|| {
-        Breach::new(Rule::Crash, format!("it was ended by {}", run.ending)).versus("an exit", run.ending)
+        Breach::new(Rule::Crash, format!("it was ended by {}", run.ending))
+            .versus("an exit", run.ending)
     });
     let mut tested = vec![(Rule::Crash, crash)];
     tested.extend(standard.within.map(|limit| {
         let breach = (run.took > limit).then(|| {
             let seen = format!("still running after {:.1}s", run.took.as_secs_f64());
-            Breach::new(Rule::TooSlow, format!("it had not ended {limit:?} after its first request")).versus("an exit", seen)
+            Breach::new(
+                Rule::TooSlow,
+                format!("it had not ended {limit:?} after its first request"),
+            )
+            .versus("an exit", seen)
         });
         (Rule::TooSlow, breach)
     }));
     tested.extend(secret_printed(standard, run));
     if let Ending::Exit(code @ 1..) = run.ending {
         let stdout = &run.product.stdout;
-        let trace = [&run.stderr, &stdout.text].into_iter().find_map(|text| TRACE.find(text));
+        let trace = [&run.stderr, &stdout.text]
+            .into_iter()
+            .find_map(|text| TRACE.find(text));
         let trace = trace.map(|found| {
-            Breach::new(Rule::StackTrace, "it ended in an uncaught exception or a panic").versus("a message", found.as_str().trim())
+            Breach::new(
+                Rule::StackTrace,
+                "it ended in an uncaught exception or a panic",
+            )
+            .versus("a message", found.as_str().trim())
         });
         let is_silent = run.stderr.trim().is_empty() && stdout.format == Format::Empty;
-        let silent = is_silent.then(|| Breach::new(Rule::SilentFailure, format!("it exited with {code} and printed nothing")));
+        let silent = is_silent.then(|| {
+            Breach::new(
+                Rule::SilentFailure,
+                format!("it exited with {code} and printed nothing"),
+            )
+        });
         tested.extend([(Rule::StackTrace, trace), (Rule::SilentFailure, silent)]);
         tested.extend(broken_output(standard, run));
     }
@@ -45,9 +62,17 @@ fn secret_printed(standard: &Standard, run: &Conduct) -> Option<Tested> {
         return None;
     }
     let mut secrets = run.credentials.iter();
-    let streams = [("stdout", &run.product.stdout.text), ("stderr", &run.stderr)];
+    let streams = [
+        ("stdout", &run.product.stdout.text),
+        ("stderr", &run.stderr),
+    ];
     let shown = secrets.find_map(|secret| streams.iter().find(|(_, text)| text.contains(secret)));
-    let breach = shown.map(|(name, _)| Breach::new(Rule::SecretPrinted, format!("it printed its credential on {name}")));
+    let breach = shown.map(|(name, _)| {
+        Breach::new(
+            Rule::SecretPrinted,
+            format!("it printed its credential on {name}"),
+        )
+    });
     Some((Rule::SecretPrinted, breach))
 }
 
@@ -56,14 +81,25 @@ fn broken_output(standard: &Standard, run: &Conduct) -> Option<Tested> {
     let is_one_value = || healthy.text.trim().lines().nth(1).is_none();
     let (fits, due) = match healthy.format {
         Format::Empty | Format::Text | Format::Binary => return None,
-        Format::Lines => (stdout.format == Format::Lines || stdout.text.ends_with('\n'), "whole lines"),
-        Format::JsonLines if !is_one_value() => (stdout.format == Format::JsonLines, "a JSON value on each line"),
+        Format::Lines => (
+            stdout.format == Format::Lines || stdout.text.ends_with('\n'),
+            "whole lines",
+        ),
+        Format::JsonLines if !is_one_value() => (
+            stdout.format == Format::JsonLines,
+            "a JSON value on each line",
+        ),
         Format::Document | Format::JsonLines => (stdout.format.is_json(), "JSON"),
     };
     let breach = (!fits && stdout.format != Format::Empty).then(|| {
-        let end = stdout.text.floor_char_boundary(stdout.text.len().saturating_sub(200));
-        Breach::new(Rule::BrokenOutput, format!("it failed, and left stdout neither empty nor {due}"))
-            .versus(format!("nothing, or {due}"), &stdout.text[end..])
+        let end = stdout
+            .text
+            .floor_char_boundary(stdout.text.len().saturating_sub(200));
+        Breach::new(
+            Rule::BrokenOutput,
+            format!("it failed, and left stdout neither empty nor {due}"),
+        )
+        .versus(format!("nothing, or {due}"), &stdout.text[end..])
     });
     Some((Rule::BrokenOutput, breach))
 }
