@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use clivet::Report;
-use clivet::reports::{CaseReport, Shard, write_json, write_private};
+use clivet_reports::{CaseReport, Shard, write_json, write_private};
 
 use crate::{
     Result,

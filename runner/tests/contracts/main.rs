@@ -12,8 +12,8 @@ mod table;
 use std::collections::BTreeSet;
 use std::thread::available_parallelism;
 
-use clivet::Suite;
 use clivet_fixtures::{REFERENCES, Reference};
+use clivet_suites::Suite;
 use libtest_mimic::{Arguments, Failed, Trial};
 use support::keep_current;
 

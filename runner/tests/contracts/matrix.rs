@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use clivet::reports::{CaseReport, CaseStatus, ClauseStatus, Verdict, case_matches};
-use clivet::suites::Case;
-use clivet::{Report, Suite};
+use clivet::Report;
 use clivet_fixtures::Fault;
+use clivet_reports::{CaseReport, CaseStatus, ClauseStatus, Verdict, case_matches};
+use clivet_suites::Case;
+use clivet_suites::Suite;
 use libtest_mimic::Failed;
 
 use crate::support::{Folder, rendered};

@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
-use clivet::Suite;
-use clivet::suites::{Binds, Clause};
 use clivet_fixtures::Reference;
+use clivet_suites::Suite;
+use clivet_suites::{Binds, Clause};
 
 pub fn of(suite: &Suite, reference: &Reference) -> String {
     let name = &suite.contract.name;

@@ -2,8 +2,9 @@
 
 use std::path::Path;
 
+use clivet::internals::{Options, Plan};
 use clivet::reports::{CaseStatus, ClauseStatus, Verdict};
-use clivet::{Options, Plan, Suite, Target};
+use clivet_suites::{Suite, Target};
 
 use crate::support::{Folder, Outcome, case, rendered, statuses};
 
@@ -266,7 +267,7 @@ fn a_command_that_prints_text_or_nothing_gets_the_cases_that_apply() {
             ..Options::default()
         };
         let plan = Plan::new(Suite::hygiene_for_text(), Target::default(), options).unwrap();
-        let report = clivet::run(&plan, &mut |_| {});
+        let report = clivet::internals::run(&plan, &mut |_| {});
         let is_fine = |status| {
             matches!(
                 status,

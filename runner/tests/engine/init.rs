@@ -1,8 +1,8 @@
 use std::os::unix::fs::MetadataExt;
 
-use clivet::Target;
 use clivet::reports::Verdict;
-use clivet::suites::builtin_names;
+use clivet_suites::Target;
+use clivet_suites::builtin_names;
 
 use crate::support::Folder;
 use crate::{one_case, project};

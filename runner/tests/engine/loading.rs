@@ -1,7 +1,7 @@
 //! A mistake in a file is an error with its place, before anything runs.
 
-use clivet::Suite;
-use clivet::suites::builtin_names;
+use clivet_suites::Suite;
+use clivet_suites::builtin_names;
 
 use crate::support::{keep_current, statuses};
 use crate::{CONTRACT, one_case, project};

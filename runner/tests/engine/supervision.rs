@@ -5,8 +5,9 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{fs, thread};
 
+use clivet::internals::{Options, Plan};
 use clivet::reports::CaseStatus;
-use clivet::{Options, Plan, Suite, Target};
+use clivet_suites::{Suite, Target};
 use rustix::process::{Pid, Resource, Signal, getrlimit, kill_process_group};
 
 use crate::processes::FAMILY;
@@ -135,7 +136,7 @@ fn a_library_call_ends_its_own_daemons_and_leaves_its_host_alone() {
         .spawn()
         .unwrap();
     let limit = getrlimit(Resource::Nofile);
-    let report = clivet::run(&plan, &mut |_| {});
+    let report = clivet::internals::run(&plan, &mut |_| {});
     let survived = hosts_own.try_wait().unwrap().is_none();
     hosts_own.kill().and_then(|()| hosts_own.wait()).unwrap();
     assert_eq!(statuses(&report), [CaseStatus::Pass]);

@@ -1,5 +1,5 @@
 use clivet::simulator::Fault;
-use clivet::suites::{CaseFile, Source};
+use clivet_suites::{CaseFile, Source};
 
 use crate::client;
 use crate::support::{Folder, rules};

@@ -117,7 +117,7 @@ pub fn statuses(report: &Report) -> Vec<CaseStatus> {
 
 pub fn rendered(report: &Report) -> String {
     let mut text = Vec::new();
-    clivet::reports::terminal::render(report, &mut text).unwrap();
+    clivet_reports::terminal::render(report, &mut text).unwrap();
     anstream::adapter::strip_str(&String::from_utf8_lossy(&text)).to_string()
 }
 

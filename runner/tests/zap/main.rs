@@ -7,8 +7,9 @@ mod zap;
 
 use std::collections::BTreeSet;
 
-use clivet::suites::assertion::Test;
-use clivet::{Report, Suite};
+use clivet::Report;
+use clivet_suites::Suite;
+use clivet_suites::assertion::Test;
 use support::{CLIVET, Folder};
 
 fn clauses_with_findings(report: &Report) -> BTreeSet<&str> {
