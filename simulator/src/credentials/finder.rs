@@ -26,6 +26,7 @@ pub struct Finder {
 
 /// One place where a value is spelled.
 pub struct Hit {
+    /// Where in the text it is, with its escapes.
     pub range: Range<usize>,
     /// The value's position among those given to [`Finder::new`].
     pub value: usize,
@@ -34,6 +35,7 @@ pub struct Hit {
 }
 
 impl Finder {
+    /// Prepares the search. An empty value is never found.
     pub fn new<'a>(values: impl IntoIterator<Item = &'a str>) -> Self {
         let (mut patterns, mut origins) = (Vec::new(), Vec::new());
         for (index, value) in values.into_iter().enumerate() {

@@ -30,6 +30,7 @@ use crate::message::Request;
 /// A credential that a request carried.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Credential {
+    /// Where it was.
     pub place: Place,
     /// The bare value, without a scheme such as `Bearer`.
     pub value: String,
@@ -40,8 +41,11 @@ pub struct Credential {
 pub enum Place {
     /// The header's name, in lower case.
     Header(String),
+    /// The cookie's name.
     Cookie(String),
+    /// The path or the query.
     Url,
+    /// The body, in any format.
     Body,
 }
 

@@ -20,6 +20,7 @@ const LONGEST_NAME: usize = 80;
 /// A credential in a text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Found {
+    /// Where in the text it is, with its escapes.
     pub range: Range<usize>,
     /// With its escapes removed.
     pub value: String,
