@@ -109,6 +109,10 @@ impl<'a> Page<'a> {
             Verdict::Partial if self.report.exit_code() != 0 => {
                 "Nothing failed, but not every case could be judged.".to_owned()
             }
+            Verdict::Partial if self.report.scope.case_file => {
+                "Nothing failed, but these cases came from a file and are not the suite's."
+                    .to_owned()
+            }
             Verdict::Partial if untested == 0 => "Only known failures remain.".to_owned(),
             Verdict::Partial => {
                 format!(

@@ -37,6 +37,9 @@ pub(crate) fn totals(report: &Report) -> String {
             ""
         };
     }
+    if report.scope.case_file {
+        line += ", from a case file";
+    }
     if let Some(shard) = report.scope.shard {
         line += &format!(", shard {}/{}", shard.index, shard.count);
     }
