@@ -235,12 +235,27 @@ impl<'a> StepRun<'_, 'a> {
             self.evidence.hide(&secret);
         }
         let contract = &self.scope().context.plan.suite.contract;
+        // What follows from an answer that clivet lacked is no fault of the program.
+        let has_failed = step.exit.is_none()
+            && matches!(observation.run.ending, Ending::Exit(code) if !contract.is_success(code));
+        let mut outcomes = judgement
+            .of_mode
+            .iter()
+            .chain(judgement.of_step.iter().flatten());
+        let went_wrong = has_failed || outcomes.any(|outcome| has_breach(&outcome.judged));
+        let unanswered = observation
+            .unanswered()
+            .next()
+            .filter(|_| went_wrong && cutoff == Cutoff::Hang);
+        let stands = |outcome: &Outcome| {
+            unanswered.is_none() || outcome.judged.iter().flatten().any(Breach::is_inexcusable)
+        };
         if expectation::is_mode_judged(self.scope(), self.placed) {
             for Outcome {
                 clause,
                 offset,
                 judged,
-            } in judgement.of_mode
+            } in judgement.of_mode.into_iter().filter(stands)
             {
                 let source = offset
                     .filter(|_| has_breach(&judged))
@@ -258,17 +273,7 @@ impl<'a> StepRun<'_, 'a> {
         self.tally
             .suspect_load(judgement.of_step.is_err() && is_out_of_time);
         let mut of_step = judgement.of_step?;
-        // What follows from an answer that clivet lacked is no fault of the program.
-        let has_failed = step.exit.is_none()
-            && matches!(observation.run.ending, Ending::Exit(code) if !contract.is_success(code));
-        let went_wrong = has_failed || of_step.iter().any(|outcome| has_breach(&outcome.judged));
-        let unanswered = observation
-            .unanswered()
-            .next()
-            .filter(|_| went_wrong && cutoff == Cutoff::Hang);
-        if unanswered.is_some() {
-            of_step.retain(|outcome| outcome.judged.iter().flatten().any(Breach::is_inexcusable));
-        }
+        of_step.retain(stands);
         of_step
             .into_iter()
             .try_for_each(|outcome| self.enter(outcome, run))?;

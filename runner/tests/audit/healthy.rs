@@ -143,3 +143,12 @@ fn many_like_pages_are_sampled() {
         [0, 27, 0]
     );
 }
+
+#[test]
+fn printing_our_own_501_is_no_failure_of_the_program() {
+    let folder = Folder::new();
+    folder.write("api.har", r#"{"log":{"version":"1.2","entries":[{"request":{"method":"GET","url":"https://api.test/a"},"response":{"status":200}}]}}"#);
+    let outcome =
+        folder.shell("clivet check --replay api.har -- curl -q -s https://api.test/other");
+    assert!(outcome.exits(3).stdout.contains("got no answer"));
+}

@@ -11,7 +11,7 @@ use std::sync::Arc;
 use clivet_reports::Report;
 use clivet_simulator::{Recording, Script, Span};
 use clivet_suites::audit::Audited;
-use clivet_suites::{Printed, Target};
+use clivet_suites::{Printed, Rule, Target};
 
 use super::answers::Answers;
 use super::inputs::Inputs;
@@ -133,6 +133,10 @@ impl Audit {
         if healthy.recording().entries().is_empty() {
             plan.suite.cases.remove(0);
             plan.selected.pop();
+            plan.suite
+                .contract
+                .clause
+                .retain(|id, _| Rule::named(id).is_none());
         }
         let mut report = execute(&plan)?;
         if let Some(first) = report
