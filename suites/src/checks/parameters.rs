@@ -47,9 +47,9 @@ pub trait Parameters {
         Vec::new()
     }
 
-    /// A placeholder that it gives to the whole step.
-    fn step_placeholder(&self) -> Option<&'static str> {
-        None
+    /// The placeholders that it gives to the whole step.
+    fn step_placeholders(&self) -> &'static [&'static str] {
+        &[]
     }
 
     /// A placeholder that only its own `texts` may use.

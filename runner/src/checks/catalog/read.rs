@@ -27,7 +27,8 @@ pub struct Paths {
     pub find: Vec<(String, Vec<String>)>,
 }
 
-/// `entries`, each with its `words` and the fields that it has; and `found`, the entry of each command line that has one.
+/// `entries`, each with its `words`, the fields that it has, and any `subcommands`; `found`, the entry of each
+/// command line that has one; and `missing`, the other lines.
 pub fn read(paths: &Paths, document: &Value) -> Result<Value, Unjudged> {
     let fields = paths.fields.iter();
     let fields = fields.map(|(name, path)| Ok((name, parse(path)?)));
@@ -53,11 +54,25 @@ pub fn read(paths: &Paths, document: &Value) -> Result<Value, Unjudged> {
     drop_program_name(&mut commands);
     for (entry, words) in entries.iter_mut().zip(&commands) {
         entry["words"] = json!(words);
+        let below = commands
+            .iter()
+            .filter_map(|other| other.strip_prefix(&words[..])?.first());
+        if let below @ [_, ..] = &below.collect::<Vec<_>>()[..] {
+            entry["subcommands"] = json!(below);
+        }
     }
     let found = paths.find.iter().filter_map(|(name, line)| {
         Some((name.clone(), entries[position_of(line, &commands)?].clone()))
     });
-    Ok(json!({ "found": found.collect::<Map<_, _>>(), "entries": entries }))
+    let found: Map<_, _> = found.collect();
+    let missing = paths
+        .find
+        .iter()
+        .filter(|(name, line)| !line.is_empty() && !found.contains_key(name));
+    let missing: Map<_, _> = missing
+        .map(|(name, line)| (name.clone(), json!(line)))
+        .collect();
+    Ok(json!({ "found": found, "missing": missing, "entries": entries }))
 }
 
 /// The words of a command that is given as a text or as a list.
@@ -153,7 +168,10 @@ mod tests {
     fn a_group_is_found_for_itself_but_not_for_a_missing_subcommand() {
         let list = json!([{ "n": "tool task" }, { "n": "tool task add" }, { "n": "tool ls" }]);
         let found = |line| reading(list.clone(), "$[*]", json!("$.n"), line)["found"].take();
-        assert_eq!(found("task --all"), json!({ "it": { "words": ["task"] } }));
+        assert_eq!(
+            found("task --all"),
+            json!({ "it": { "words": ["task"], "subcommands": ["add"] } })
+        );
         assert_eq!(found("ls task"), json!({ "it": { "words": ["ls"] } }));
         assert_eq!(found("task remove"), json!({}));
         assert_eq!(found("cloud ls"), json!({}));

@@ -20,7 +20,7 @@ impl Validator<'_> {
         let given = step
             .checks
             .iter()
-            .filter_map(|check| check.step_placeholder());
+            .flat_map(|check| check.step_placeholders().iter().copied());
         self.declare(given.map(str::to_owned))?;
         let stdin = step.stdin.as_ref().map(|stdin| stdin.long().text);
         let files: Vec<String> = step.files.values().map(|file| file.long().text).collect();
