@@ -272,6 +272,11 @@ impl Simulator {
         self.hub().state().notify(method, params);
     }
 
+    /// Params that Core might send with this notification. Null for one that has none, or is unknown.
+    pub fn typical_params(&self, method: &str) -> Value {
+        self.server.typical_params(method).unwrap_or_default()
+    }
+
     /// Scans a token that holds `text`, as if someone had tapped it on a reader.
     pub fn tap(&self, text: &str) {
         self.server.tap(text);

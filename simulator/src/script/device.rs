@@ -31,6 +31,9 @@ pub enum Profile {
     /// Release 2.16.1.
     #[serde(rename = "2.16.1")]
     V2_16_1,
+    /// Release 2.23.1, as read from its source and its notes. No such Core was recorded.
+    #[serde(rename = "2.23")]
+    V2_23,
 }
 
 table! {

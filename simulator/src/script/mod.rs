@@ -160,6 +160,8 @@ script! {
         core: bool = bool,
         /// The version of Core to play.
         profile: Profile = Profile,
+        /// Core accepts every call, with a made-up result where it would fail. Lists are filled up to this many entries.
+        samples: u16 = u16,
         /// Attach a reader that can write tags.
         reader: bool = bool,
         /// Also listen on a Unix socket at this path.

@@ -79,6 +79,11 @@ pub(crate) trait Backend: Send + Sync {
         None
     }
 
+    /// Params that a client may expect of a notification, if it knows that one.
+    fn typical_params(&self, _method: &str) -> Option<serde_json::Value> {
+        None
+    }
+
     /// Scans a token, if it has a reader.
     fn tap(&self, _text: &str) {}
 }

@@ -78,6 +78,11 @@ impl Server {
         backends.find(|backend| backend.takes(request))
     }
 
+    pub fn typical_params(&self, method: &str) -> Option<serde_json::Value> {
+        let mut backends = self.backends.iter();
+        backends.find_map(|backend| backend.typical_params(method))
+    }
+
     pub fn tap(&self, text: &str) {
         self.backends.iter().for_each(|backend| backend.tap(text));
     }

@@ -7,6 +7,7 @@ mod curl;
 mod faults;
 mod handle;
 mod intercept;
+mod later_core;
 mod library;
 mod limits;
 mod methods;

@@ -2,7 +2,6 @@
 
 use clivet_simulator::{Hangup, Simulator};
 use clivet_suites::Source;
-use serde_json::Value;
 
 use super::{Args, Error, log::Log};
 
@@ -10,7 +9,7 @@ pub const HELP: &str = "The script is loaded again whenever its file changes.
 
 While it runs, it takes one command a line on stdin:
   tap TEXT               scan a token that holds TEXT
-  notify METHOD [JSON]   send a notification
+  notify METHOD [JSON]   send a notification, with typical params if none are given
   set KEY = VALUE        change one key of the script, written as TOML
   reload                 load the script file again
   close, reset           drop the open connections
@@ -22,7 +21,7 @@ pub fn obey(line: &str, args: &Args, device: &Simulator, log: &Log) -> Result<()
         ("", _) => return Ok(()),
         ("tap", text) if !text.is_empty() => device.tap(text),
         ("notify", rest) if !rest.is_empty() => match split(rest) {
-            (method, "") => device.notify(method, Value::Null),
+            (method, "") => device.notify(method, device.typical_params(method)),
             (method, json) => {
                 let params = serde_json::from_str(json)
                     .map_err(|error| Error::usage(format!("the params are not JSON: {error}")))?;

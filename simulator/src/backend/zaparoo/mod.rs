@@ -60,7 +60,7 @@ fn check_method_exists(fault: &Fault) -> Result<(), String> {
             if fault.on == On::Call
                 && !invents
                 && !name.contains(['*', '?'])
-                && rpc::find(name).is_none() =>
+                && rpc::find_in_any(name).is_none() =>
         {
             Err(format!(
                 "Core has no method {name:?}; correct it, or give the rule a `result` or an `error`"
@@ -78,8 +78,7 @@ impl Backend for Core {
             .iter_mut()
             .filter(|emit| emit.params.is_none() && emit.params_json.is_none())
         {
-            emit.params = (emit.method.as_ref())
-                .and_then(|method| rpc::CANNED.notifications.get(method).cloned());
+            emit.params = emit.method.as_deref().and_then(rpc::typical_params);
         }
         for (fault, number) in change
             .fault
@@ -96,7 +95,7 @@ impl Backend for Core {
             {
                 if let Some(method) = Some(&**name)
                     .filter(|it| !it.contains(['*', '?']))
-                    .and_then(rpc::find)
+                    .and_then(rpc::find_in_any)
                 {
                     method.name.clone_into(name);
                 }
@@ -135,7 +134,11 @@ impl Backend for Core {
     }
 
     fn method_writes(&self, method: &str) -> Option<bool> {
-        rpc::find(method).map(|method| rpc::writes(Some(method)))
+        rpc::find_in_any(method).map(|method| rpc::writes(Some(method)))
+    }
+
+    fn typical_params(&self, method: &str) -> Option<serde_json::Value> {
+        rpc::typical_params(method)
     }
 
     fn tap(&self, text: &str) {

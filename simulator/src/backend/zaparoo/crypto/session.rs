@@ -54,10 +54,10 @@ impl Session {
         }
     }
 
-    /// The text inside the `e` member of the client's next message.
-    pub fn open(&mut self, sealed: &str) -> Option<String> {
+    /// The text inside the client's next message.
+    pub fn decrypt(&mut self, sealed: &[u8]) -> Option<String> {
         let payload = Payload {
-            msg: &BASE64_STANDARD.decode(sealed).ok()?,
+            msg: sealed,
             aad: self.associated.as_bytes(),
         };
         let nonce = self.incoming.next_nonce()?;
@@ -65,14 +65,24 @@ impl Session {
         Some(String::from_utf8_lossy(&opened).into())
     }
 
-    /// The whole message that carries `text` to the client.
-    pub fn seal(&mut self, text: &str) -> Option<String> {
+    /// The binary message that carries `text` to the client.
+    pub fn encrypt(&mut self, text: &str) -> Option<Vec<u8>> {
         let payload = Payload {
             msg: text.as_bytes(),
             aad: self.associated.as_bytes(),
         };
         let nonce = self.outgoing.next_nonce()?;
-        let sealed = self.outgoing.cipher.encrypt(&nonce.into(), payload).ok()?;
-        Some(format!(r#"{{"e":"{}"}}"#, BASE64_STANDARD.encode(sealed)))
+        self.outgoing.cipher.encrypt(&nonce.into(), payload).ok()
+    }
+
+    /// The text inside the `e` member of the client's next message.
+    pub fn open(&mut self, sealed: &str) -> Option<String> {
+        self.decrypt(&BASE64_STANDARD.decode(sealed).ok()?)
+    }
+
+    /// The text message that carries `text` to the client.
+    pub fn seal(&mut self, text: &str) -> Option<String> {
+        let sealed = BASE64_STANDARD.encode(self.encrypt(text)?);
+        Some(format!(r#"{{"e":"{sealed}"}}"#))
     }
 }

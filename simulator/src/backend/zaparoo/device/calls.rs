@@ -8,7 +8,9 @@ use tokio::{sync::oneshot, time::timeout};
 use super::{Device, SharedDevice};
 use crate::{
     Json, Profile, RpcError,
-    backend::zaparoo::rpc::{Answer, Caller, Lane, Message, Method, Request, find, parse, writes},
+    backend::zaparoo::rpc::{
+        Answer, Caller, Lane, Message, Method, Request, find, find_in_any, parse, sample, writes,
+    },
     hub::{self, Ending},
     jsonrpc::{error_text, params_value},
 };
@@ -46,8 +48,8 @@ pub(crate) enum Wait {
     /// For its fault to play out.
     Fault,
     Handler {
-        done: oneshot::Receiver<()>,
-        waits_for: &'static str,
+        done: oneshot::Receiver<Result<(), RpcError>>,
+        late: RpcError,
     },
 }
 
@@ -72,7 +74,9 @@ impl Device {
 
     /// Journals a request, whatever becomes of it.
     pub(super) fn note_call(&self, caller: Caller, request: &Request) -> Call {
-        let method = find(&request.method);
+        let method = find(&request.method, self.profile());
+        // A read that only a later Core has is still a read.
+        let is_write = writes(method.or_else(|| find_in_any(&request.method)));
         let name = method.map_or_else(
             || request.method.to_string().into(),
             |method| method.name.into(),
@@ -80,7 +84,7 @@ impl Device {
         let mut noted = hub::Call::new(caller.conn, request.id, name);
         let params = request.params.map(params_value);
         let (journalled, encrypted) = (params.clone().unwrap_or_default(), caller.role.is_some());
-        (self.shared()).note_call(&mut noted, journalled, writes(method), encrypted);
+        (self.shared()).note_call(&mut noted, journalled, is_write, encrypted);
         Call {
             noted,
             method,
@@ -92,7 +96,9 @@ impl Device {
     /// The reply to a call that finds its lane full.
     pub(crate) fn busy(&self, call: &Call) -> String {
         let (id, error) = match self.profile() {
-            Profile::Main => (&*call.noted.id, RpcError::new(-32000, "Server busy")),
+            Profile::Main | Profile::V2_23 => {
+                (&*call.noted.id, RpcError::new(-32000, "Server busy"))
+            }
             Profile::V2_16_1 => ("null", RpcError::new(-32603, "Internal error")),
         };
         let text = error_text(id, &error);
@@ -115,13 +121,24 @@ impl Device {
             .method
             .map(|method| self.invoke(method, call.caller, params))
         {
-            Some(Ok(Answer::Later { done, waits_for })) => {
-                return Progress::Waiting(Box::new((call, Wait::Handler { done, waits_for })));
+            Some(Ok(Answer::Later { done, late })) => {
+                return Progress::Waiting(Box::new((call, Wait::Handler { done, late })));
             }
             Some(Ok(Answer::Now(result))) => Ok(result),
             Some(Err(message)) => Err(RpcError::new(1, message)),
             None => Err(RpcError::new(-32601, "Method not found")),
         };
+        self.conclude(&call, result)
+    }
+
+    fn conclude(&self, call: &Call, mut result: Result<Json, RpcError>) -> Progress {
+        if let Some(length) = self.script.samples {
+            let method = call.method.or_else(|| find_in_any(&call.noted.method));
+            let schema = method.map_or(&Value::Null, Method::result_schema);
+            let mut value = result.map_or_else(|_| sample::full(schema), |result| result.value());
+            sample::lengthen(&mut value, schema, length.into());
+            result = Ok(Json::of(&value));
+        }
         Progress::Ended(self.shared().reply(&call.noted, result))
     }
 }
@@ -140,16 +157,17 @@ impl Progress {
                         let scripted = device.shared().scripted(&call.noted);
                         scripted.map_or_else(|| device.handle(call), Self::Ended)
                     }
-                    (call, Wait::Handler { done, waits_for }) => {
-                        let late = |_| {
-                            RpcError::new(
-                                1,
-                                format!("wait for {waits_for}: context deadline exceeded"),
-                            )
-                        };
-                        let result = timeout(METHOD_TIME, done).await.map_err(late);
-                        let result = result.map(|_| Json::of(&serde_json::Map::new()));
-                        Self::Ended(device.lock().shared().reply(&call.noted, result))
+                    (call, Wait::Handler { done, late }) => {
+                        let outcome = timeout(METHOD_TIME, done).await;
+                        let outcome = outcome.ok().and_then(Result::ok).unwrap_or(Err(late));
+                        let mut empty = Value::Object(serde_json::Map::new());
+                        sample::complete(
+                            &mut empty,
+                            call.method.map_or(&Value::Null, Method::result_schema),
+                        );
+                        device
+                            .lock()
+                            .conclude(&call, outcome.map(|()| Json::of(&empty)))
                     }
                 },
             };

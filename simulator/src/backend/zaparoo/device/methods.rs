@@ -6,7 +6,7 @@ use super::{Device, answer};
 use crate::{
     Profile, Role,
     backend::zaparoo::rpc::{
-        Access, Answer, CANNED, Caller, CannedAnswer, Handled, Method, Params,
+        Access, Answer, CANNED, Caller, CannedAnswer, Handled, Method, Params, denial, sample,
     },
 };
 
@@ -68,8 +68,9 @@ pub(super) fn modelled(name: &str) -> Option<Handler> {
         "clients.current" => Device::current_client,
         "clients.pair.start" => Device::open_pairing,
         "clients.pair.cancel" => Device::cancel_pairing,
+        "health" => Device::read_health,
         "version" => Device::read_version,
-        "update.check" => Device::check_update,
+        "update.check" | "update.status" => Device::check_update,
         _ => return None,
     })
 }
@@ -77,6 +78,12 @@ pub(super) fn modelled(name: &str) -> Option<Handler> {
 /// The methods that list and change the rows of a collection.
 pub(super) fn collected(name: &str) -> Option<Handler> {
     Some(match name {
+        "decks" => Device::list_decks,
+        "decks.get" => Device::read_deck,
+        "decks.new" => Device::add_deck,
+        "decks.update" => Device::update_deck,
+        "decks.delete" => Device::delete_deck,
+        "decks.open" => Device::open_deck,
         "mappings" => Device::list_mappings,
         "mappings.new" => Device::add_mapping,
         "mappings.update" => Device::update_mapping,
@@ -99,13 +106,14 @@ pub(super) fn collected(name: &str) -> Option<Handler> {
 
 impl Caller {
     pub fn may(self, access: Access) -> bool {
+        let role = self.role.or(self.has_key.then_some(Role::Admin));
         self.local
             || match access {
-                Access::Anyone => true,
+                Access::Anyone | Access::Bootstrap => true,
                 Access::Local => false,
-                Access::LocalOrPaired => self.role.is_some(),
-                Access::LocalOrPairedAdmin => self.role == Some(Role::Admin),
-                Access::Manager => self.role != Some(Role::Member),
+                Access::LocalOrPaired => role.is_some(),
+                Access::LocalOrPairedAdmin => role == Some(Role::Admin),
+                Access::Manager => role != Some(Role::Member),
             }
     }
 }
@@ -126,6 +134,10 @@ fn remove_everywhere(value: &mut Value, names: &[String]) {
 
 impl Device {
     pub fn invoke(&mut self, method: &Method, caller: Caller, params: Option<Value>) -> Handled {
+        let is_stranger = self.profile() == Profile::V2_23 && !caller.may(Access::LocalOrPaired);
+        if is_stranger && !caller.is_rest && method.access != Access::Bootstrap {
+            return Err(denial().into());
+        }
         let allowed = if caller.may(method.access) {
             Ok(())
         } else {
@@ -135,7 +147,7 @@ impl Device {
             allowed?;
         }
         let lacking = match self.profile() {
-            Profile::Main => &[][..],
+            Profile::Main | Profile::V2_23 => &[][..],
             Profile::V2_16_1 => CANNED
                 .added_later
                 .get(method.name)
@@ -151,15 +163,21 @@ impl Device {
         allowed?;
         let answered = match modelled(method.name).or_else(|| collected(method.name)) {
             Some(handler) => handler(self, &params)?,
-            None => match &CANNED.methods[method.name] {
-                CannedAnswer::Result(result) => answer(result)?,
-                CannedAnswer::Error(message) => return Err(message.clone()),
+            None => match CANNED.methods.get(method.name) {
+                Some(CannedAnswer::Result(result)) => answer(result)?,
+                Some(CannedAnswer::Error(message)) => return Err(message.clone()),
+                None => answer(sample::empty(method.result_schema()))?,
             },
         };
         match answered {
             Answer::Now(result) if !lacking.is_empty() => {
                 let mut result = result.value();
                 remove_everywhere(&mut result, lacking);
+                answer(result)
+            }
+            Answer::Now(result) if method.change.is_some() => {
+                let mut result = result.value();
+                sample::complete(&mut result, method.result_schema());
                 answer(result)
             }
             _ => Ok(answered),

@@ -5,6 +5,7 @@ mod calls;
 mod media;
 mod methods;
 mod reader;
+mod run_failure;
 mod setup;
 mod store;
 #[cfg(test)]
@@ -49,6 +50,7 @@ pub(crate) struct Device {
     settings: store::Settings,
     mappings: Collection<store::Mapping>,
     inbox: Collection<store::Letter>,
+    decks: store::Decks,
     profiles: store::Profiles,
     backups: store::Backups,
     tokens: tokens::Tokens,
@@ -75,6 +77,7 @@ impl Device {
             settings: Default::default(),
             mappings: Default::default(),
             inbox: Default::default(),
+            decks: Default::default(),
             profiles: Default::default(),
             backups: Default::default(),
             tokens: Default::default(),

@@ -6,7 +6,10 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::{Device, answer, done, tokens::Token};
+use super::{
+    Device, answer, done,
+    tokens::{Origin, Token},
+};
 use crate::backend::zaparoo::rpc::{Handled, Params};
 
 const DRIVER: &str = "pn532";
@@ -58,7 +61,7 @@ impl Device {
         if self.is_playing() && self.settings.is_on("launchGuardEnabled") {
             self.stage(token.clone());
         } else {
-            self.perform(token.clone());
+            self.perform(token.clone(), Origin::Reader);
         }
         self.after(TAP, move |device| {
             if device
@@ -121,7 +124,7 @@ impl Device {
         let token = self
             .resolve_prompt("confirmed")
             .ok_or("confirm failed: no staged token to confirm")?;
-        self.perform(token);
+        self.perform(token, Origin::Reader);
         done()
     }
 

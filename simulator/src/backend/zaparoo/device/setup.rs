@@ -39,7 +39,11 @@ impl Device {
         if change.allow_run.is_some() {
             self.gate.allow_run = run_patterns(change).unwrap_or_default();
         }
-        if let Some(encryption) = change.encryption {
+        // Core 2.23 on Linux asks for encryption unless it is told not to.
+        let is_later = |script: &Script| script.profile == Some(crate::Profile::V2_23);
+        let by_default = (is_later(script) != is_later(&self.script))
+            .then(|| script.encryption.unwrap_or(is_later(script)));
+        if let Some(encryption) = change.encryption.or(by_default) {
             self.settings.set("encryption", encryption.into());
         }
         if let Some(pin) = &change.pin {

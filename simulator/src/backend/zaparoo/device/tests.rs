@@ -21,6 +21,8 @@ pub(super) const LOCAL: Caller = Caller {
     ip: IpAddr::V4(Ipv4Addr::LOCALHOST),
     local: true,
     role: None,
+    has_key: false,
+    is_rest: false,
 };
 const DEMO: &str = "/roms/SNES/Demo.sfc";
 const OTHER: &str = "/roms/NES/Not Indexed.nes";
@@ -42,16 +44,20 @@ impl Device {
     }
 
     fn ask(&mut self, method: &str, params: Value) -> Value {
-        match self.invoke(rpc::find(method).unwrap(), LOCAL, Some(params)) {
+        match self.invoke(
+            rpc::find(method, self.profile()).unwrap(),
+            LOCAL,
+            Some(params),
+        ) {
             Ok(Answer::Now(result)) => result.value(),
             _ => panic!("{method} did not answer at once"),
         }
     }
 
     /// Gives the reply to come, unless it came at once.
-    fn ask_to_stop(&mut self) -> Option<oneshot::Receiver<()>> {
+    fn ask_to_stop(&mut self) -> Option<oneshot::Receiver<Result<(), crate::RpcError>>> {
         match self
-            .invoke(rpc::find("stop").unwrap(), LOCAL, None)
+            .invoke(rpc::find("stop", self.profile()).unwrap(), LOCAL, None)
             .unwrap()
         {
             Answer::Later { done, .. } => Some(done),
@@ -220,22 +226,36 @@ proptest! {
 /// Set `CLIVET_BLESS=1` to rewrite the table.
 #[test]
 fn the_manual_lists_the_tier_of_every_method() {
-    let table: Value = rpc::embedded("core/methods.json");
-    let mut expected = String::from("| Method | Tier | Journalled as |\n|---|---|---|\n");
+    let [table, later]: [Value; 2] =
+        ["core/methods.json", "core/methods-2.23.json"].map(rpc::embedded);
+    let added = later["methods"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .filter(|row| row["change"] == "new");
+    let mut expected =
+        String::from("| Method | Tier | Journalled as | Profiles |\n|---|---|---|---|\n");
     for name in table["methods"]
         .as_array()
         .unwrap()
         .iter()
+        .chain(added)
         .map(|row| row["name"].as_str().unwrap())
     {
-        let method = rpc::find(name).unwrap();
+        let method = rpc::find_in_any(name).unwrap();
         let tiers = [
             ("modelled", methods::modelled(method.name).is_some()),
             ("collection", methods::collected(method.name).is_some()),
             ("canned", CANNED.methods.contains_key(method.name)),
         ];
-        let [(tier, _)] = tiers.into_iter().filter(|(_, is)| *is).collect::<Vec<_>>()[..] else {
-            panic!("{name} needs exactly one tier")
+        let (tier, profiles) = match (
+            &tiers.into_iter().filter(|(_, is)| *is).collect::<Vec<_>>()[..],
+            method.change,
+        ) {
+            ([(tier, _)], None) => (*tier, "all"),
+            ([(tier, _)], Some(_)) => (*tier, "2.23"),
+            ([], Some(_)) => ("stub", "2.23"),
+            _ => panic!("{name} needs exactly one tier"),
         };
         let alias = if name == method.name {
             String::new()
@@ -243,7 +263,7 @@ fn the_manual_lists_the_tier_of_every_method() {
             format!(", as `{}`", method.name)
         };
         expected += &format!(
-            "| `{name}` | {tier} | {}{alias} |\n",
+            "| `{name}` | {tier} | {}{alias} | {profiles} |\n",
             if rpc::writes(Some(method)) {
                 "write"
             } else {

@@ -187,14 +187,20 @@ impl Catalog {
         self.shelves.iter().find(|shelf| shelf.system.id == id)
     }
 
-    /// A system by its exact id, or with `fuzzy` by any case of its id or an alias.
+    /// A system by its exact id, or with `fuzzy` by any case of its id, an alias or a slug.
     pub fn system(&self, name: &str, fuzzy: bool) -> Option<&System> {
         let mut systems = self
             .shelves
             .iter()
             .map(|shelf| &shelf.system)
             .chain(KNOWN.iter());
-        systems.find(|system| system.id == name || (fuzzy && system.answers_to(name)))
+        let spellings = fuzzy.then(|| [name.replace([' ', '-', '_'], ""), slug::slug(name)]);
+        systems.find(|system| {
+            system.id == name
+                || spellings
+                    .as_ref()
+                    .is_some_and(|names| system.answers_to(names))
+        })
     }
 
     /// The files whose paths start with `prefix`, in the order of their paths.

@@ -17,6 +17,7 @@ pub(crate) struct System {
     manufacturer: Option<String>,
     /// The systems that have one are those of a generated library.
     pub extension: Option<String>,
+    /// Core's aliases and slugs for it, without punctuation.
     aliases: Vec<String>,
 }
 
@@ -33,12 +34,13 @@ impl System {
         })
     }
 
-    pub(super) fn answers_to(&self, name: &str) -> bool {
-        let name = name.replace([' ', '-', '_'], "");
-        self.aliases
-            .iter()
-            .chain([&self.id])
-            .any(|known| known.eq_ignore_ascii_case(&name))
+    pub(super) fn answers_to(&self, spellings: &[String]) -> bool {
+        let mut known = self.aliases.iter().chain([&self.id]);
+        known.any(|known| {
+            spellings
+                .iter()
+                .any(|name| known.eq_ignore_ascii_case(name))
+        })
     }
 
     pub fn json(&self, media_count: Option<usize>) -> Value {

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use tokio::sync::oneshot;
 
-use crate::{Json, Role};
+use crate::{Json, Role, RpcError};
 
 /// Who makes a call.
 #[derive(Clone, Copy)]
@@ -14,15 +14,20 @@ pub(crate) struct Caller {
     pub local: bool,
     /// The role of a paired client, on an encrypted connection.
     pub role: Option<Role>,
+    /// It showed an API key to Core 2.23, which makes it an admin unless it is paired.
+    pub has_key: bool,
+    /// The call is a REST run, whose answer never waits.
+    pub is_rest: bool,
 }
 
 /// What a handler gives.
 pub(crate) enum Answer {
     Now(Json),
-    /// `{}`, once the sender fires or is dropped.
+    /// An empty result or an error, once the sender fires.
     Later {
-        done: oneshot::Receiver<()>,
-        waits_for: &'static str,
+        done: oneshot::Receiver<Result<(), RpcError>>,
+        /// The answer when that takes too long.
+        late: RpcError,
     },
 }
 

@@ -4,6 +4,7 @@ pub(crate) mod duration;
 mod frame;
 mod handler;
 mod params;
+pub(crate) mod sample;
 mod shape;
 mod table;
 
@@ -11,5 +12,8 @@ pub(crate) use self::{
     frame::{Message, Request, parse},
     handler::{Answer, Caller, Handled},
     params::Params,
-    table::{Access, CANNED, CannedAnswer, Lane, Method, embedded, find, writes},
+    table::{
+        Access, CANNED, CannedAnswer, Lane, Method, denial, embedded, find, find_in_any,
+        typical_params, writes,
+    },
 };

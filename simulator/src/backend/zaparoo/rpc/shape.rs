@@ -97,6 +97,8 @@ impl Shape {
             | ("boolean", value @ Value::Bool(_))
             | ("number", value @ Value::Number(_)) => value,
             ("integer", value) if value.is_i64() => value,
+            // A schema that was not read takes anything.
+            ("", value) if self.schema.is_empty() => value,
             (kind, value) => return Err(Mismatch(mismatch(&value, kind))),
         })
     }
@@ -232,6 +234,10 @@ impl Shape {
             "data" => (
                 hex::decode(text.replace(' ', "")).is_ok_and(|data| !data.is_empty()),
                 r#"must be valid hex data (e.g., "AABBCC" or "AA BB CC")"#,
+            ),
+            "sha256" => (
+                hex::decode(text).is_ok_and(|digest| digest.len() == 32),
+                "failed hexadecimal validation",
             ),
             "pin" => (is_decimal(text), "failed numeric validation"),
             "claimUrl" => (

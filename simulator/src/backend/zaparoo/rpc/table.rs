@@ -8,7 +8,8 @@ use std::{
 use serde::Deserialize;
 use serde_json::{Map, Value, value::RawValue};
 
-use super::shape::Shape;
+use super::{sample, shape::Shape};
+use crate::Profile;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -17,6 +18,7 @@ pub(crate) enum Lane {
     Input,
     Normal,
     Low,
+    Run,
 }
 
 /// Who may call a method.
@@ -24,9 +26,21 @@ pub(crate) enum Lane {
 #[serde(rename_all = "kebab-case")]
 pub(crate) enum Access {
     Anyone,
+    /// Also a client that Core 2.23 does not let in.
+    Bootstrap,
     Local,
+    #[serde(alias = "authenticated", alias = "unknown")]
+    #[serde(alias = "capability:input", alias = "capability:screenshot")]
     LocalOrPaired,
-    #[serde(alias = "capability:update.apply")]
+    #[serde(
+        alias = "capability:update.apply",
+        alias = "capability:playtime.extend",
+        alias = "kiosk-admin"
+    )]
+    #[serde(
+        alias = "capability:device.power",
+        alias = "capability:device.bluetooth"
+    )]
     LocalOrPairedAdmin,
     /// Everyone but a remote paired member.
     #[serde(
@@ -51,19 +65,38 @@ pub(crate) struct Method {
     effect: &'static str,
     pub lane: Lane,
     pub access: Access,
-    #[serde(default)]
+    #[serde(default = "denial")]
     pub denied_message: &'static str,
     deprecated_alias_of: Option<&'static str>,
     pub(super) params_presence: Presence,
-    #[serde(default)]
+    #[serde(default = "missing_params")]
     pub(super) missing_params_message: &'static str,
     #[serde(borrow)]
     params: &'static RawValue,
     #[serde(skip)]
     shape: OnceLock<Shape>,
+    #[serde(borrow)]
+    result: &'static RawValue,
+    #[serde(skip)]
+    result_schema: OnceLock<Value>,
+    /// `new` or `changed`, for an entry of Core 2.23.
+    pub change: Option<&'static str>,
+}
+
+pub(crate) fn denial() -> &'static str {
+    "client role does not permit this method"
+}
+
+fn missing_params() -> &'static str {
+    "invalid params: missing params"
 }
 
 impl Method {
+    pub fn result_schema(&self) -> &Value {
+        (self.result_schema)
+            .get_or_init(|| serde_json::from_str(self.result.get()).unwrap_or_default())
+    }
+
     pub(super) fn shape(&self) -> &Shape {
         self.shape
             .get_or_init(|| Shape::of(&serde_json::from_str(self.params.get()).unwrap_or_default()))
@@ -77,6 +110,11 @@ struct File {
 }
 
 #[derive(Deserialize)]
+struct Notifications {
+    notifications: Vec<Value>,
+}
+
+#[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub(crate) enum CannedAnswer {
     Result(Value),
@@ -87,9 +125,11 @@ pub(crate) enum CannedAnswer {
 pub(crate) struct Canned {
     pub methods: HashMap<String, CannedAnswer>,
     /// Typical params for each notification.
-    pub notifications: HashMap<String, Value>,
+    notifications: HashMap<String, Value>,
     /// The settings of a fresh device.
     pub settings: Map<String, Value>,
+    #[serde(rename = "settingsAddedBy2.23")]
+    pub later_settings: Map<String, Value>,
     /// The members of each method's params and result that release 2.16.1 lacks.
     #[serde(rename = "addedAfter2.16.1")]
     pub added_later: HashMap<String, Vec<String>>,
@@ -102,23 +142,48 @@ pub(crate) fn embedded<T: Deserialize<'static>>(path: &str) -> T {
 
 pub(crate) static CANNED: LazyLock<Canned> = LazyLock::new(|| embedded("core/canned.json"));
 
-static METHODS: LazyLock<HashMap<&str, Method>> = LazyLock::new(|| {
-    let File { methods } = embedded("core/methods.json");
-    methods
-        .into_iter()
-        .map(|method| (method.name, method))
-        .collect()
-});
+const LATER_FILE: &str = "core/methods-2.23.json";
 
-/// The method that a name in any case stands for; for an old name, its successor.
-pub(crate) fn find(name: &str) -> Option<&'static Method> {
-    let method = METHODS
-        .get(name)
-        .or_else(|| METHODS.get(&*name.to_lowercase()))?;
-    method.deprecated_alias_of.map_or(Some(method), find)
+type Table = LazyLock<HashMap<&'static str, Method>>;
+
+static METHODS: Table = LazyLock::new(|| table("core/methods.json"));
+/// The methods that are new or changed in Core 2.23.
+static LATER_METHODS: Table = LazyLock::new(|| table(LATER_FILE));
+
+fn table(path: &str) -> HashMap<&'static str, Method> {
+    let File { methods } = embedded(path);
+    let named = methods.into_iter().map(|method| (method.name, method));
+    named.collect()
 }
 
-/// Nothing says that a method which Core lacks is harmless, so it counts as a write.
+/// The method that a name in any case stands for; for an old name, its successor.
+pub(crate) fn find(name: &str, profile: Profile) -> Option<&'static Method> {
+    let exact = |name: &str| {
+        let later = (profile == Profile::V2_23).then(|| LATER_METHODS.get(name));
+        later.flatten().or_else(|| METHODS.get(name))
+    };
+    let method = exact(name).or_else(|| exact(&name.to_lowercase()))?;
+    (method.deprecated_alias_of).map_or(Some(method), |successor| find(successor, profile))
+}
+
+/// The method of that name in any version of Core.
+pub(crate) fn find_in_any(name: &str) -> Option<&'static Method> {
+    find(name, Profile::Main).or_else(|| find(name, Profile::V2_23))
+}
+
+/// Params that a client may expect of a notification. None for one that no Core sends.
+pub(crate) fn typical_params(name: &str) -> Option<Value> {
+    CANNED.notifications.get(name).cloned().or_else(|| {
+        static LATER: LazyLock<Notifications> = LazyLock::new(|| embedded(LATER_FILE));
+        let known = LATER
+            .notifications
+            .iter()
+            .find(|known| known["name"] == name)?;
+        Some(sample::empty(&known["params"]))
+    })
+}
+
+/// Nothing says that a method which no Core has is harmless, so it counts as a write.
 pub(crate) fn writes(method: Option<&Method>) -> bool {
     method.is_none_or(|method| method.effect == "write")
 }

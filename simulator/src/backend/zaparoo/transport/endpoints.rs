@@ -9,10 +9,10 @@ use percent_encoding::percent_decode_str;
 
 use super::{origin, ws};
 use crate::{
-    Hangup,
+    Hangup, Profile,
     backend::zaparoo::{
         device::{Device, Entrance, SharedDevice},
-        rpc::{self, Message},
+        rpc::{self, Caller, Message},
     },
     hub::{Ending, Push},
     message::Request,
@@ -21,6 +21,7 @@ use crate::{
 };
 
 const BODY_LIMIT: usize = 1 << 20;
+const STRANGER: &str = "authentication required";
 
 #[derive(Clone, Copy)]
 enum Endpoint<'a> {
@@ -65,7 +66,7 @@ pub(crate) fn writes(request: &Request) -> Option<bool> {
     match find(request).ok()? {
         Endpoint::Run(_) => Some(true),
         Endpoint::Post => match rpc::parse(&String::from_utf8_lossy(&request.body)) {
-            Message::Request(call) => Some(rpc::writes(rpc::find(&call.method))),
+            Message::Request(call) => Some(rpc::writes(rpc::find_in_any(&call.method))),
             _ => None,
         },
         _ => None,
@@ -83,7 +84,7 @@ pub(crate) async fn answer(device: &SharedDevice, arrival: Arrival) -> Result<Re
     };
     let html = "text/html; charset=utf-8";
     let entrance = match endpoint {
-        Endpoint::Health => return Ok(Reply::new(200, PLAIN, "OK")),
+        Endpoint::Health => return Ok(health(&device.lock(), request)),
         Endpoint::Redirect => {
             return Ok(Reply::new(302, html, "<a href=\"/app/\">Found</a>.\n\n")
                 .header("location", "/app/"));
@@ -112,6 +113,7 @@ pub(crate) async fn answer(device: &SharedDevice, arrival: Arrival) -> Result<Re
     let reply = match endpoint {
         Endpoint::Socket => upgrade(device, &arrival),
         Endpoint::Post => post(device, client, request, &body).await?,
+        Endpoint::Events if device.lock().is_stranger(link.ip) => Reply::error(401, STRANGER),
         Endpoint::Events => events(client),
         Endpoint::Run(text) => {
             run(
@@ -125,6 +127,17 @@ pub(crate) async fn answer(device: &SharedDevice, arrival: Arrival) -> Result<Re
         _ => pairing(device, link, &body, Device::pair_finish),
     };
     Ok(uncached(reply))
+}
+
+fn health(device: &Device, request: &Request) -> Reply {
+    let asks_for_json = request
+        .header("accept")
+        .is_some_and(|types| types.contains(JSON));
+    if asks_for_json && device.profile() == Profile::V2_23 {
+        Reply::new(200, JSON, format!("{}\n", device.health()))
+    } else {
+        Reply::new(200, PLAIN, "OK")
+    }
 }
 
 fn uncached(reply: Reply) -> Reply {
@@ -154,6 +167,12 @@ fn upgrade(shared: &SharedDevice, arrival: &Arrival) -> Reply {
     let (request, client, device) = (&*arrival.request, &arrival.client, shared.lock());
     if !device.admits_socket(client.link.ip, api_key(request).as_deref()) {
         return Reply::error(401, "Unauthorized: API key required");
+    }
+    if device.is_stranger(client.link.ip) && !device.must_encrypt(client.link.ip) {
+        return Reply::error(401, STRANGER);
+    }
+    if device.profile() == Profile::V2_23 && !request.lists("upgrade", "websocket") {
+        return Reply::error(400, "websocket upgrade required");
     }
     let refuse = |status| Reply::refusal(status).header("sec-websocket-version", "13");
     if !(request.lists("connection", "upgrade")
@@ -195,7 +214,7 @@ async fn post(
         return Ok(Reply::error(413, "Request body too large"));
     }
     Ok(
-        match call(device, client, &String::from_utf8_lossy(body)).await? {
+        match call(device, client, &String::from_utf8_lossy(body), false).await? {
             Some(text) => chunked(JSON, Payload::of_chunks(stream::iter([text.into()]))),
             None => Reply::empty(204),
         },
@@ -207,11 +226,14 @@ fn chunked(content_type: &str, body: Payload) -> Reply {
 }
 
 async fn run(device: &SharedDevice, client: &Client, text: &str) -> Result<Reply, NoReply> {
+    if device.lock().is_too_long(text) {
+        return Ok(Reply::error(413, "Request Entity Too Large"));
+    }
     if !device.lock().may_run(client.link.ip, text) {
         return Ok(Reply::refusal(403));
     }
     let request = serde_json::json!({ "jsonrpc": "2.0", "id": null, "method": "run", "params": { "text": text } });
-    call(device, client, &request.to_string()).await?;
+    call(device, client, &request.to_string(), true).await?;
     Ok(Reply::empty(200))
 }
 
@@ -220,10 +242,14 @@ async fn call(
     device: &SharedDevice,
     client: &Client,
     text: &str,
+    is_rest: bool,
 ) -> Result<Option<String>, NoReply> {
     let arrival = {
         let mut device = device.lock();
-        let caller = device.caller(&client.link, None);
+        let caller = Caller {
+            is_rest,
+            ..device.caller(&client.link, None)
+        };
         device.arrive(caller, text).map(|call| device.begin(call))
     };
     let progress = match arrival {

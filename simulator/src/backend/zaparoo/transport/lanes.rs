@@ -1,4 +1,4 @@
-//! The four queues in which the calls of one WebSocket run side by side.
+//! The queues in which the calls of one WebSocket run side by side.
 
 use std::collections::VecDeque;
 
@@ -17,7 +17,7 @@ struct Queue<T> {
 
 pub(super) struct Lanes<T> {
     pub profile: Profile,
-    queues: [Queue<T>; 4],
+    queues: [Queue<T>; 5],
 }
 
 impl<T> Lanes<T> {
@@ -34,9 +34,10 @@ impl<T> Lanes<T> {
     /// A lane's queue, how many of its calls run at once, and how many may wait.
     fn queue(&mut self, lane: Lane) -> (&mut Queue<T>, usize, usize) {
         let (lane, at_once, may_wait) = match (lane, self.profile) {
-            (Lane::High, _) | (Lane::Input, Profile::Main) => (lane, 1, 256),
+            (Lane::High, _) | (Lane::Input, Profile::Main | Profile::V2_23) => (lane, 1, 256),
             (Lane::Normal | Lane::Input, _) => (Lane::Normal, 4, 256),
-            (Lane::Low, Profile::Main) => (lane, 2, 16),
+            (Lane::Run, _) => (lane, 4, 256),
+            (Lane::Low, Profile::Main | Profile::V2_23) => (lane, 2, 16),
             (Lane::Low, Profile::V2_16_1) => (lane, 2, 256),
         };
         (&mut self.queues[lane as usize], at_once, may_wait)

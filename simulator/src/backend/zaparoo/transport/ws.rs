@@ -5,6 +5,7 @@ use std::{
     future::poll_fn,
     ops::ControlFlow::{self, Break, Continue},
     pin::Pin,
+    sync::Arc,
     task::{Context, Poll},
     time::Duration,
 };
@@ -18,7 +19,7 @@ use tokio::{
 use tokio_tungstenite::{
     WebSocketStream,
     tungstenite::{
-        Bytes, Error, Message, Utf8Bytes,
+        Bytes, Error, Message,
         error::ProtocolError,
         protocol::{CloseFrame, Role, frame::coding::CloseCode},
     },
@@ -44,6 +45,11 @@ const MESSAGE_LIMIT: usize = 4 << 20;
 const PING_EVERY: Duration = Duration::from_secs(54);
 const PONG_WITHIN: Duration = Duration::from_secs(60);
 const WRITE_WITHIN: Duration = Duration::from_secs(10);
+/// How long Core 2.23 keeps notifications from a client that has not spoken, and how many.
+const SILENCE: Duration = Duration::from_secs(2);
+const MOST_WITHHELD: usize = 64;
+/// How long it waits for the first message of a client that must encrypt.
+const FIRST_MESSAGE_WITHIN: Duration = Duration::from_secs(10);
 /// How many messages are read before the replies go out.
 const BATCH: usize = 64;
 
@@ -69,6 +75,14 @@ impl From<Goodbye> for End {
 type Socket = WebSocketStream<Relabel<Stream>>;
 type Timer = Pin<Box<Sleep>>;
 
+/// The time before a client's first message, in which Core 2.23 sends it no notification.
+struct Silence {
+    ends: Timer,
+    withheld: Vec<Arc<str>>,
+    /// The connection is closed if the client has not spoken by the end.
+    is_fatal: bool,
+}
+
 struct Connection<'a> {
     device: &'a SharedDevice,
     hub: &'a Hub,
@@ -81,6 +95,7 @@ struct Connection<'a> {
     outbox: VecDeque<Message>,
     /// A message that waits for the rate limiter.
     held: Option<(Timer, Bytes)>,
+    silence: Option<Silence>,
     next_ping: Timer,
     pong_due: Timer,
     write_due: Option<Timer>,
@@ -98,6 +113,19 @@ pub(super) async fn serve(
     journal_as: Option<u64>,
 ) {
     let profile = device.lock().profile();
+    let silence = (profile == crate::Profile::V2_23).then(|| {
+        let is_fatal = device.lock().must_encrypt(client.link.ip);
+        let ends = Box::pin(sleep(if is_fatal {
+            FIRST_MESSAGE_WITHIN
+        } else {
+            SILENCE
+        }));
+        Silence {
+            ends,
+            withheld: Vec::new(),
+            is_fatal,
+        }
+    });
     let config = socket_config(MESSAGE_LIMIT);
     let mut connection = Connection {
         device,
@@ -110,6 +138,7 @@ pub(super) async fn serve(
         running: FuturesUnordered::new(),
         outbox: VecDeque::new(),
         held: None,
+        silence,
         next_ping: Box::pin(sleep(PING_EVERY)),
         pong_due: Box::pin(sleep(PONG_WITHIN)),
         write_due: None,
@@ -129,7 +158,22 @@ pub(super) async fn serve(
 impl Connection<'_> {
     /// Does all that can be done without waiting.
     fn turn(&mut self, cx: &mut Context) -> ControlFlow<End> {
+        // What came before the first message is withheld, whichever is polled first.
+        if self.silence.is_some() {
+            self.forward_pushes(cx)?;
+        }
         self.read(cx)?;
+        if let Some(silence) = &mut self.silence
+            && silence.ends.poll_unpin(cx).is_ready()
+        {
+            if silence.is_fatal {
+                self.hub
+                    .state()
+                    .refuse(self.link.id, "no first message within 10 s".into());
+                return Break(End::Close(None));
+            }
+            self.end_silence();
+        }
         while !self.running.is_empty()
             && let Poll::Ready(Some((lane, outcome))) = self.running.poll_next_unpin(cx)
         {
@@ -159,7 +203,12 @@ impl Connection<'_> {
     fn forward_pushes(&mut self, cx: &mut Context) -> ControlFlow<End> {
         for _ in 0..BATCH {
             match self.pushes.poll_recv(cx) {
-                Poll::Ready(Some(Push::Text(text))) => self.send(text.to_string()),
+                Poll::Ready(Some(Push::Text(text))) => match &mut self.silence {
+                    Some(Silence { withheld, .. }) => {
+                        withheld.extend(Some(text).filter(|_| withheld.len() < MOST_WITHHELD))
+                    }
+                    None => self.send(text.to_string()),
+                },
                 Poll::Ready(Some(Push::Hangup(goodbye))) => return Break(goodbye.into()),
                 _ => return Continue(()),
             }
@@ -168,13 +217,27 @@ impl Connection<'_> {
         Continue(())
     }
 
+    /// A client that has turned to encryption does not get what was withheld.
+    fn end_silence(&mut self) {
+        if let Some(silence) = self
+            .silence
+            .take()
+            .filter(|_| self.channel.role().is_none())
+        {
+            silence
+                .withheld
+                .iter()
+                .for_each(|text| self.send(text.to_string()));
+        }
+    }
+
     fn read(&mut self, cx: &mut Context) -> ControlFlow<End> {
         for _ in 0..BATCH {
             if let Some((_, text)) = self
                 .held
                 .take_if(|(timer, _)| timer.poll_unpin(cx).is_ready())
             {
-                self.receive(&text, cx)?;
+                self.receive(&text, false, cx)?;
             }
             if self.held.is_some() {
                 return Continue(());
@@ -184,8 +247,12 @@ impl Connection<'_> {
             };
             match message {
                 Some(Ok(Message::Binary(text))) if self.socket.get_mut().was_text() => {
-                    self.journal(Side::Client, &text);
+                    self.journal(Side::Client, &text, false);
                     self.pace(text, cx)?
+                }
+                Some(Ok(Message::Binary(bytes))) if self.lanes.profile == crate::Profile::V2_23 => {
+                    self.journal(Side::Client, &bytes, true);
+                    self.receive(&bytes, true, cx)?
                 }
                 Some(Ok(Message::Pong(_))) => {
                     self.pong_due.as_mut().reset(Instant::now() + PONG_WITHIN)
@@ -216,29 +283,35 @@ impl Connection<'_> {
     }
 
     fn pace(&mut self, text: Bytes, cx: &mut Context) -> ControlFlow<End> {
-        if self.lanes.profile == crate::Profile::Main {
-            return self.receive(&text, cx);
+        if self.lanes.profile != crate::Profile::V2_16_1 {
+            return self.receive(&text, false, cx);
         }
         let wait = self.device.lock().pace_message(self.link);
         match wait {
-            Some(Duration::ZERO) => return self.receive(&text, cx),
+            Some(Duration::ZERO) => return self.receive(&text, false, cx),
             Some(wait) => self.held = Some((Box::pin(sleep(wait)), text)),
             None => return Break(End::Close(None)),
         }
         Continue(())
     }
 
-    fn receive(&mut self, text: &[u8], cx: &mut Context) -> ControlFlow<End> {
-        let text = &str::from_utf8(text).map_or_else(|_| String::from_utf8_lossy(text), Into::into);
+    fn receive(&mut self, bytes: &[u8], is_binary: bool, cx: &mut Context) -> ControlFlow<End> {
+        let text =
+            &str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Into::into);
         let mut device = self.device.lock();
         let caller = device.caller(self.link, None);
-        let text = match device.unseal(caller, &mut self.channel, text) {
+        let unsealed = match is_binary {
+            true => (device.unseal_binary(caller, &mut self.channel, bytes)).map(Into::into),
+            false => device.unseal(caller, &mut self.channel, text),
+        };
+        let text = match unsealed {
             Ok(text) => text,
             Err(last_words) => {
                 self.outbox.extend(last_words.map(Message::text));
                 return Break(End::Close(None));
             }
         };
+        self.end_silence();
         let caller = Caller {
             role: self.channel.role(),
             ..caller
@@ -306,19 +379,25 @@ impl Connection<'_> {
     }
 
     fn send(&mut self, text: String) {
-        if let Some(sealed) = self.channel.seal(text).map(Utf8Bytes::from) {
-            self.journal(Side::Device, sealed.as_ref());
-            self.outbox.push_back(Message::Text(sealed));
+        if let Some(sealed) = self.channel.seal(text) {
+            if self.journal_as.is_some() {
+                self.journal(
+                    Side::Device,
+                    &sealed.clone().into_data(),
+                    sealed.is_binary(),
+                );
+            }
+            self.outbox.push_back(sealed);
         }
     }
 
-    fn journal(&self, from: Side, text: &Bytes) {
+    fn journal(&self, from: Side, text: &Bytes, binary: bool) {
         if let Some(exchange) = self.journal_as {
             let mut state = self.hub.state();
             let message = crate::Message {
                 at_ms: state.now_ms(),
                 from,
-                binary: false,
+                binary,
                 data: text.clone(),
             };
             state.record(

@@ -8,6 +8,7 @@ use std::{
 use base64::{Engine, prelude::BASE64_STANDARD};
 use jiff::Timestamp;
 use serde_json::{Value, json};
+use tokio_tungstenite::tungstenite::Message as Frame;
 
 use crate::{
     Role, RpcError,
@@ -52,18 +53,61 @@ impl Strikes {
 
 /// A connection starts in plaintext, and may switch to encryption once.
 #[derive(Default)]
-pub(crate) struct Channel(Option<Box<(Session, Role)>>);
+pub(crate) struct Channel(Option<Box<Encrypted>>);
+
+struct Encrypted {
+    session: Session,
+    role: Role,
+    /// Its first message was binary, so all are.
+    is_binary: bool,
+}
 
 impl Channel {
     pub fn role(&self) -> Option<Role> {
-        self.0.as_deref().map(|(_, role)| *role)
+        self.0.as_deref().map(|encrypted| encrypted.role)
     }
 
-    pub fn seal(&mut self, text: String) -> Option<String> {
+    pub fn seal(&mut self, text: String) -> Option<Frame> {
         match self.0.as_deref_mut() {
-            Some((session, _)) => session.seal(&text),
-            None => Some(text),
+            Some(Encrypted {
+                session,
+                is_binary: true,
+                ..
+            }) => session.encrypt(&text).map(Frame::binary),
+            Some(Encrypted { session, .. }) => session.seal(&text).map(Frame::text),
+            None => Some(Frame::text(text)),
         }
+    }
+}
+
+/// What starts an encrypted session.
+struct Opening<'a> {
+    sealed: &'a [u8],
+    token: &'a str,
+    salt: &'a [u8],
+    is_binary: bool,
+}
+
+/// The version and the rest of a binary message that starts an encrypted session.
+fn first_binary_message(bytes: &[u8]) -> Option<(u8, Opening<'_>)> {
+    let (&version, rest) = bytes.split_first()?;
+    let (salt, rest) = rest.split_at_checked(16)?;
+    let (&length, rest) = rest.split_first()?;
+    let (token, sealed) = rest.split_at_checked(length.into())?;
+    let token = str::from_utf8(token).ok()?;
+    let opening = Opening {
+        sealed,
+        token,
+        salt,
+        is_binary: true,
+    };
+    (length > 0 && !sealed.is_empty()).then_some((version, opening))
+}
+
+fn unsupported_version() -> RpcError {
+    RpcError {
+        data: Some(json!({ "supported": [1] })),
+        ..RpcError::new(-32001, "unsupported encryption version")
     }
 }
 
@@ -94,24 +138,30 @@ impl Device {
         channel: &mut Channel,
         text: &'a str,
     ) -> Result<Cow<'a, str>, Option<String>> {
-        let opened = if let Some((session, _)) = channel.0.as_deref_mut() {
+        let opened = if let Some(Encrypted {
+            session, is_binary, ..
+        }) = channel.0.as_deref_mut()
+        {
             let message = serde_json::from_str(text).unwrap_or_default();
             member(&message, "e")
                 .as_str()
+                .filter(|_| !*is_binary)
                 .and_then(|sealed| session.open(sealed))
                 .ok_or("a message that does not decrypt")
         } else {
             match first_message(text) {
                 Some((1, [sealed, token, salt])) => {
-                    self.open_session(caller, channel, &sealed, &token, &salt)
-                }
-                Some(_) => {
-                    let error = RpcError {
-                        data: Some(json!({ "supported": [1] })),
-                        ..RpcError::new(-32001, "unsupported encryption version")
+                    let [sealed, salt] =
+                        [sealed, salt].map(|text| BASE64_STANDARD.decode(text).unwrap_or_default());
+                    let opening = Opening {
+                        sealed: &sealed,
+                        token: &token,
+                        salt: &salt,
+                        is_binary: false,
                     };
-                    return Err(Some(self.turn_away(caller, text, error)));
+                    self.open_session(caller, channel, &opening)
                 }
+                Some(_) => return Err(Some(self.turn_away(caller, text, unsupported_version()))),
                 None if caller.local || !self.requires_encryption() => return Ok(text.into()),
                 None => {
                     return Err(Some(self.turn_away(
@@ -123,6 +173,35 @@ impl Device {
             }
         };
         opened.map(Cow::Owned).map_err(|reason| {
+            self.refuse(caller.conn, reason.into());
+            None
+        })
+    }
+
+    /// As `unseal`, for a binary message. Core 2.23 takes each for an encrypted one.
+    pub fn unseal_binary(
+        &mut self,
+        caller: Caller,
+        channel: &mut Channel,
+        bytes: &[u8],
+    ) -> Result<String, Option<String>> {
+        let opened = match (channel.0.as_deref_mut(), first_binary_message(bytes)) {
+            (
+                Some(Encrypted {
+                    session,
+                    is_binary: true,
+                    ..
+                }),
+                _,
+            ) => session
+                .decrypt(bytes)
+                .ok_or("a message that does not decrypt"),
+            (Some(_), _) => Err("a binary message in a session of text messages"),
+            (None, Some((1, opening))) => self.open_session(caller, channel, &opening),
+            (None, Some(_)) => return Err(Some(self.turn_away(caller, "", unsupported_version()))),
+            (None, None) => Err("a binary message that starts no encrypted session"),
+        };
+        opened.map_err(|reason| {
             self.refuse(caller.conn, reason.into());
             None
         })
@@ -144,10 +223,14 @@ impl Device {
         &mut self,
         caller: Caller,
         channel: &mut Channel,
-        sealed: &str,
-        token: &str,
-        salt: &str,
+        opening: &Opening,
     ) -> Result<String, &'static str> {
+        let &Opening {
+            sealed,
+            token,
+            salt,
+            is_binary,
+        } = opening;
         let now = self.now;
         let client = self
             .pairing
@@ -160,10 +243,7 @@ impl Device {
         if strikes.blocked_until.is_some_and(|until| now < until) {
             return Err("a client that is blocked for failing too often");
         }
-        let salt = BASE64_STANDARD
-            .decode(salt)
-            .ok()
-            .and_then(|salt| <[u8; 16]>::try_from(salt).ok());
+        let salt = <[u8; 16]>::try_from(salt).ok();
         client.salts.retain(|(used, _)| now < *used + SALT_MEMORY);
         if client.salts.iter().any(|(_, used)| Some(*used) == salt) {
             return Err("a salt that was used before");
@@ -172,7 +252,7 @@ impl Device {
         let (Some(text), Some((session, salt))) = (
             session
                 .as_mut()
-                .and_then(|(session, _)| session.open(sealed)),
+                .and_then(|(session, _)| session.decrypt(sealed)),
             session,
         ) else {
             strikes.add(now);
@@ -187,7 +267,11 @@ impl Device {
         }
         client.salts.push_back((now, salt));
         client.last_seen_at = Timestamp::now().as_second();
-        channel.0 = Some(Box::new((session, client.role)));
+        channel.0 = Some(Box::new(Encrypted {
+            session,
+            role: client.role,
+            is_binary,
+        }));
         Ok(text)
     }
 }
@@ -242,6 +326,41 @@ mod tests {
                 case["id"]
             );
         }
+    }
+
+    #[test]
+    fn a_binary_session_has_the_same_ciphertexts_and_takes_no_text() {
+        let vectors = vectors();
+        let frames = vectors["sessions"][0]["frames"].as_array().unwrap();
+        let parts = |frame: &Value| serde_json::from_str::<Value>(text(&frame["frame"])).unwrap();
+        let decoded = |part: &Value| BASE64_STANDARD.decode(text(part)).unwrap();
+        let first = parts(&frames[0]);
+        let token = text(&first["t"]).as_bytes();
+        let opening = |version| {
+            [
+                &[version][..],
+                &decoded(&first["s"]),
+                &[token.len() as u8],
+                token,
+                &decoded(&first["e"]),
+            ]
+            .concat()
+        };
+        let (mut device, mut channel) = (paired_device(&vectors), Channel::default());
+        let last_words = device.unseal_binary(REMOTE, &mut channel, &opening(2));
+        assert!(last_words.unwrap_err().unwrap().contains("-32001"));
+        assert_eq!(
+            device.unseal_binary(REMOTE, &mut channel, b"ping"),
+            Err(None)
+        );
+        let request = device.unseal_binary(REMOTE, &mut channel, &opening(1));
+        assert_eq!(request.as_deref(), Ok(text(&frames[0]["plaintext"])));
+        let reply = channel.seal(text(&frames[1]["plaintext"]).into());
+        assert_eq!(reply, Some(Frame::binary(decoded(&parts(&frames[1])["e"]))));
+        assert_eq!(
+            device.unseal(REMOTE, &mut channel, text(&frames[2]["frame"])),
+            Err(None)
+        );
     }
 
     #[test]

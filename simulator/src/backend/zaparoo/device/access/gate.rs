@@ -95,7 +95,23 @@ impl Device {
             ip: link.ip,
             local: self.is_local(link.ip),
             role,
+            // With keys set, no client gets as far as a plaintext call without one.
+            has_key: self.profile() == crate::Profile::V2_23 && self.has_keys(),
+            is_rest: false,
         }
+    }
+
+    fn has_keys(&self) -> bool {
+        (self.script.api_keys.as_ref()).is_some_and(|keys| !keys.is_empty())
+    }
+
+    /// Core 2.23 on Linux lets no remote client listen that has neither a key nor a pairing.
+    pub fn is_stranger(&self, ip: IpAddr) -> bool {
+        self.profile() == crate::Profile::V2_23 && !self.is_local(ip) && !self.has_keys()
+    }
+
+    pub fn must_encrypt(&self, ip: IpAddr) -> bool {
+        !self.is_local(ip) && self.requires_encryption()
     }
 
     fn accepts_key(&self, key: Option<&str>) -> bool {

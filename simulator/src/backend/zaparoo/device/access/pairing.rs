@@ -293,19 +293,35 @@ impl Device {
     ) -> Handled {
         let caller = params.caller;
         let manages = caller.may(Access::Manager);
-        let updates = caller.may(Access::LocalOrPairedAdmin) && self.profile() == Profile::Main;
+        let (is_admin, is_later) = (
+            caller.may(Access::LocalOrPairedAdmin),
+            self.profile() == Profile::V2_23,
+        );
+        let updates = is_admin && self.profile() != Profile::V2_16_1;
         let capabilities = [
             ("profiles.manage", manages),
             ("settings.write", manages),
             ("update.apply", updates),
+            ("input", is_later),
+            ("screenshot", is_later),
+            ("playtime.extend", is_later && is_admin),
+            ("device.power", is_later && is_admin),
+            ("device.bluetooth", is_later && is_admin),
         ];
         let held: Value = capabilities
             .into_iter()
             .filter_map(|(name, held)| held.then_some(name))
             .collect();
-        answer(
-            json!({ "role": caller.role, "capabilities": held, "paired": caller.role.is_some() }),
-        )
+        let mut current =
+            json!({ "role": caller.role, "capabilities": held, "paired": caller.role.is_some() });
+        if is_later {
+            current["access"] = match (caller.local, is_admin) {
+                (true, _) => "localhost".into(),
+                (_, true) => "admin".into(),
+                _ => "member".into(),
+            };
+        }
+        answer(current)
     }
 
     pub(in crate::backend::zaparoo::device) fn delete_client(

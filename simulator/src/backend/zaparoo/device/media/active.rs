@@ -58,7 +58,7 @@ impl Device {
         params: &Params,
     ) -> Handled {
         if params.value.is_null() {
-            self.clear_record(u64::MAX);
+            self.clear_record(u64::MAX, "exited");
             return done();
         }
         let id = params.text("systemId");

@@ -8,7 +8,7 @@ use crate::backend::zaparoo::{
     device::{Device, answer},
     go_json::present,
     library::Filter,
-    rpc::{CANNED, Handled, Params},
+    rpc::{Handled, Params, typical_params},
 };
 
 /// How long each stage takes.
@@ -247,8 +247,9 @@ impl Device {
     }
 
     pub(in crate::backend::zaparoo::device) fn scrape_status(&mut self, _: &Params) -> Handled {
+        let idle = typical_params("media.scraping").unwrap_or_default();
         answer(if self.jobs.scraping.is_null() {
-            &CANNED.notifications["media.scraping"]
+            &idle
         } else {
             &self.jobs.scraping
         })

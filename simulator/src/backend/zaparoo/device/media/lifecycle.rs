@@ -7,10 +7,10 @@ use serde_json::json;
 use tokio::sync::oneshot;
 
 use crate::{
-    Event, Launch, Layer, Skew,
+    Event, Launch, Layer, Profile, RpcError, Skew,
     agenda::Task,
     backend::zaparoo::{
-        device::{Device, done, tokens::Job, zapscript::Target},
+        device::{Device, done, run_failure::RunFailure, tokens::Job, zapscript::Target},
         rpc::{Answer, Handled, Params},
     },
 };
@@ -53,6 +53,10 @@ pub(in crate::backend::zaparoo::device) struct Stage {
     screen: Option<u64>,
     pub(super) showings: u64,
     launching: Option<Launching>,
+    /// The script that waits for its launch.
+    job: Option<Job>,
+    /// The newest showing whose launch a stop has called off.
+    called_off: u64,
 }
 
 impl Device {
@@ -69,44 +73,80 @@ impl Device {
         )
     }
 
-    /// Starts a launch, after which `job` goes on. One that cannot start fails unseen.
+    /// The game to launch, if a launch may start.
+    fn game_to_launch(&mut self, target: &Target) -> Result<Option<Game>, RunFailure> {
+        if self.settings.is_on("profilesRequireForLaunch") && !self.profiles.is_in_use() {
+            Err(RunFailure::Blocked)
+        } else if self.refuses_for_playtime() {
+            Err(RunFailure::Playtime)
+        } else if self.stage.launching.is_some() {
+            Err(RunFailure::Busy)
+        } else {
+            Ok(self.look_up(target).or_else(|| self.make_up(target)))
+        }
+    }
+
+    /// Starts a launch, after which `job` goes on.
     pub(in crate::backend::zaparoo::device) fn launch(&mut self, target: &Target, job: Job) {
-        let lacks_profile =
-            self.settings.is_on("profilesRequireForLaunch") && !self.profiles.is_in_use();
-        let allowed =
-            !lacks_profile && !self.refuses_for_playtime() && self.stage.launching.is_none();
-        let ((Launch::After(launch), stop, skew), Some(game)) = (
-            self.timings(),
-            self.look_up(target)
-                .or_else(|| self.make_up(target))
-                .filter(|_| allowed),
-        ) else {
-            return self.resume(job, false);
+        let (is_later, (launch, stop, skew)) = (self.profile() == Profile::V2_23, self.timings());
+        let (launch, game) = match (launch, self.game_to_launch(target)) {
+            (_, Err(failure)) => return self.resume(job, Err(failure)),
+            (Launch::After(launch), Ok(Some(game))) => (launch.get(), game),
+            // The script waits until a stop calls the launch off.
+            (Launch::Never, _) if is_later => return self.begin_launch(job, Duration::ZERO),
+            _ => return self.resume(job, Err(RunFailure::NotFound)),
         };
-        let lookup = (launch.get() / 2).min(LONGEST_LOOKUP);
-        let (leaves, appears) = (stop.clamp(lookup, launch.get()), launch.get());
+        let lookup = (launch / 2).min(LONGEST_LOOKUP);
+        let (leaves, appears) = (stop.clamp(lookup, launch), launch);
         let in_api = |wait| skew.shift(wait).max(lookup);
-        self.stage.launching = Some(Launching {
-            lookup_ends: self.now + lookup,
-            waiting: Vec::new(),
-        });
-        self.stage.showings += 1;
+        self.begin_launch(job, lookup);
         let (showing, path) = (self.stage.showings, game.path.clone());
-        self.after(leaves, move |device| device.clear_screen(showing));
-        self.after(in_api(leaves), move |device| device.clear_record(showing));
-        self.after(appears, move |device| device.fill_screen(showing, path));
-        self.after(in_api(appears), move |device| {
+        let settled = in_api(appears).max(appears);
+        self.during_launch(leaves, move |device| device.clear_screen(showing));
+        self.during_launch(in_api(leaves), move |device| {
+            device.clear_record(showing, "replaced")
+        });
+        self.during_launch(appears, move |device| device.fill_screen(showing, path));
+        self.during_launch(in_api(appears), move |device| {
             device.fill_record(showing, game)
         });
-        self.after(in_api(appears).max(appears), move |device| {
+        self.during_launch(settled, |device| {
             let waiting = device
                 .stage
                 .launching
                 .take()
                 .map(|launching| launching.waiting);
             waiting.into_iter().flatten().for_each(|stop| stop(device));
-            device.resume(job, true);
+            device.end_launch(Ok(()));
         });
+        if is_later && in_api(appears) < settled {
+            self.during_launch(in_api(appears), |device| device.end_launch(Ok(())));
+        }
+    }
+
+    fn begin_launch(&mut self, job: Job, lookup: Duration) {
+        self.stage.launching = Some(Launching {
+            lookup_ends: self.now + lookup,
+            waiting: Vec::new(),
+        });
+        self.stage.showings += 1;
+        self.stage.job = Some(job);
+    }
+
+    /// Plans a part of the newest launch, which is dropped if that is called off.
+    fn during_launch(&mut self, wait: Duration, task: impl FnOnce(&mut Device) + Send + 'static) {
+        let showing = self.stage.showings;
+        self.after(wait, move |device| {
+            if device.stage.called_off < showing {
+                task(device);
+            }
+        });
+    }
+
+    fn end_launch(&mut self, outcome: Result<(), RunFailure>) {
+        if let Some(job) = self.stage.job.take() {
+            self.resume(job, outcome);
+        }
     }
 
     /// Stops what is playing, and does `then` once the screen or the API shows that.
@@ -114,6 +154,10 @@ impl Device {
         &mut self,
         then: impl FnOnce(&mut Device) + Send + 'static,
     ) {
+        if self.profile() == Profile::V2_23 && self.stage.launching.take().is_some() {
+            self.stage.called_off = self.stage.showings;
+            self.end_launch(Err(RunFailure::CalledOff));
+        }
         let newest = match &mut self.stage.launching {
             Some(launching) if self.now >= launching.lookup_ends => {
                 return launching
@@ -129,7 +173,9 @@ impl Device {
         }
         let (_, stop, skew) = self.timings();
         self.after(stop, move |device| device.clear_screen(newest));
-        self.after(skew.shift(stop), move |device| device.clear_record(newest));
+        self.after(skew.shift(stop), move |device| {
+            device.clear_record(newest, "stopped")
+        });
         self.after(skew.shift(stop).min(stop), then);
     }
 
@@ -168,7 +214,7 @@ impl Device {
     }
 
     fn fill_record(&mut self, showing: u64, game: Game) {
-        self.clear_record(u64::MAX);
+        self.clear_record(u64::MAX, "replaced");
         self.record(
             None,
             Event::State {
@@ -195,7 +241,7 @@ impl Device {
         self.watch_playtime();
     }
 
-    pub(super) fn clear_record(&mut self, newest: u64) {
+    pub(super) fn clear_record(&mut self, newest: u64, reason: &str) {
         let Some(Record { game, since, .. }) =
             self.stage.record.take_if(|record| record.showing <= newest)
         else {
@@ -209,22 +255,28 @@ impl Device {
                 media: None,
             },
         );
-        let stopped = json!({
+        let mut stopped = json!({
             "systemId": game.system_id, "systemName": game.system_name, "mediaName": game.name, "mediaPath": game.path,
             "launcherId": game.launcher, "slot": "primary", "elapsed": (self.now - since).as_secs(),
         });
+        if self.profile() == Profile::V2_23 {
+            stopped["reason"] = reason.into();
+        }
         self.notify("media.stopped", stopped);
     }
 
     pub(in crate::backend::zaparoo::device) fn stop(&mut self, _: &Params) -> Handled {
         let (finish, mut finished) = oneshot::channel();
-        self.stop_then(move |_| finish.send(()).unwrap_or_default());
+        self.stop_then(move |_| finish.send(Ok(())).unwrap_or_default());
         if finished.try_recv().is_ok() {
             done()
         } else {
             Ok(Answer::Later {
                 done: finished,
-                waits_for: "in-flight media launch",
+                late: RpcError::new(
+                    1,
+                    "wait for in-flight media launch: context deadline exceeded",
+                ),
             })
         }
     }

@@ -27,8 +27,12 @@ impl Device {
                 .and_then(|(name, title)| catalog.find_title(system(name)?, title))
         };
         let file = match target {
-            // Core does not check that a full path exists: a launcher that takes it is enough.
-            Target::Path(path) if path.starts_with('/') && catalog.find(path).is_none() => {
+            // Before 2.18, Core does not check that a full path exists: a launcher that takes it is enough.
+            Target::Path(path)
+                if self.profile() != crate::Profile::V2_23
+                    && path.starts_with('/')
+                    && catalog.find(path).is_none() =>
+            {
                 let extension = library::extension(path).to_lowercase();
                 let mut shelves = catalog
                     .shelves

@@ -2,13 +2,15 @@
 
 mod account;
 mod backups;
+mod decks;
 mod inbox;
 mod mappings;
 mod profiles;
 mod settings;
 
 pub(super) use self::{
-    backups::Backups, inbox::Letter, mappings::Mapping, profiles::Profiles, settings::Settings,
+    backups::Backups, decks::Decks, inbox::Letter, mappings::Mapping, profiles::Profiles,
+    settings::Settings,
 };
 use super::done;
 use crate::backend::zaparoo::rpc::Handled;

@@ -12,7 +12,11 @@ use crate::{
 };
 
 /// The settings that only a local client or a paired admin sees and changes.
-const ONLINE: [&str; 4] = [
+const ONLINE: [&str; 8] = [
+    "remoteControlEnabled",
+    "librarySyncEnabled",
+    "onlineBaseUrl",
+    "backupRemoteAutoBackup",
     "backupRemoteEnabled",
     "playtimeSyncEnabled",
     "backupRemoteSchedule",
@@ -27,9 +31,16 @@ pub(in crate::backend::zaparoo::device) struct Settings {
 
 impl Settings {
     pub fn get(&self, name: &str) -> &Value {
+        let fresh = || {
+            CANNED
+                .settings
+                .get(name)
+                .or(CANNED.later_settings.get(name))
+        };
         self.changed
             .get(name)
-            .unwrap_or_else(|| &CANNED.settings[name])
+            .or_else(fresh)
+            .unwrap_or(&Value::Null)
     }
 
     /// A setting as it takes effect. The guard's delay must end before its timeout does.
@@ -91,9 +102,10 @@ impl Device {
         &mut self,
         params: &Params,
     ) -> Handled {
-        let settings = CANNED
-            .settings
-            .keys()
+        let is_later = self.profile() == Profile::V2_23;
+        let later = CANNED.later_settings.keys().filter(|_| is_later);
+        let settings = (CANNED.settings.keys().chain(later))
+            .filter(|name| !is_later || *name != "backupRemoteBaseUrl")
             .map(|name| (name, self.settings.effective(name)))
             .collect();
         answer(without(
@@ -151,7 +163,17 @@ impl Device {
         match self.profile() {
             Profile::Main => "2.17.0-dev",
             Profile::V2_16_1 => "2.16.1",
+            Profile::V2_23 => "2.23.1",
         }
+    }
+
+    pub fn health(&self) -> Value {
+        let state = (self.profile() == Profile::V2_23).then_some("ready");
+        present(json!({ "status": "ok", "state": state }))
+    }
+
+    pub(in crate::backend::zaparoo::device) fn read_health(&mut self, _: &Params) -> Handled {
+        answer(self.health())
     }
 
     pub(in crate::backend::zaparoo::device) fn read_version(&mut self, _: &Params) -> Handled {
