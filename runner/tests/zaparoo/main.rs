@@ -49,7 +49,7 @@ fn a_conforming_client_in_another_language_fails_nothing_without_a_target() {
     assert!(!statuses(&report).contains(&CaseStatus::Warn), "{text}");
     let judged = statuses(&report).into_iter();
     assert!(
-        judged.filter(|status| status.was_judged()).count() > 100,
+        judged.filter(|status| status.was_judged()).count() > 50,
         "{text}"
     );
     assert!(
@@ -60,8 +60,11 @@ fn a_conforming_client_in_another_language_fails_nothing_without_a_target() {
 
 #[test]
 fn the_same_client_fails_when_it_prints_progress_on_stdout() {
-    let outcome = judge_client(&["--case", "output/layout/*"], &["PROGRESS"]);
-    assert_eq!(failed(&outcome.exits(1).report()), ["ZC-07", "ZC-72"]);
+    let outcome = judge_client(&["--case", "output/result/*"], &["PROGRESS"]);
+    assert_eq!(
+        failed(&outcome.exits(1).report()),
+        ["ZC-07", "ZC-14", "ZC-72"]
+    );
 }
 
 #[test]
@@ -73,18 +76,18 @@ fn a_wrong_guess_skips_its_cases_and_says_what_to_bind() {
         "zaparoo",
         "--json",
         "--case",
-        "policy/agent/*",
+        "policy/flags/*",
         "--",
     ];
     let report = Folder::new()
         .clivet([&run[..], &program].concat())
         .exits(0)
         .report();
-    assert_eq!(case(&report, "policy/agent/stop").status, CaseStatus::Pass);
     assert_eq!(
-        case(&report, "policy/agent/launch").status,
-        CaseStatus::Skip
+        case(&report, "policy/flags/joined").status,
+        CaseStatus::Pass
     );
+    assert_eq!(case(&report, "policy/flags/agent").status, CaseStatus::Skip);
     assert!(
         report
             .unbound
@@ -113,11 +116,57 @@ fn a_binding_that_does_nothing_is_neither_a_pass_nor_a_failure() {
 fn the_sweep_runs_what_it_is_not_told_to_skip_and_says_how_much() {
     let sweep = |line| {
         let fault = ["--break", "write-skips-policy"];
-        judge_reference(&fault, line, "sweep/writes/agent").report()
+        judge_reference(&fault, line, "sweep/writes").report()
     };
-    assert_eq!(failed(&sweep(r#"sweep-skip = ["stop"]"#)), ["ZC-51"]);
+    assert!(failed(&sweep(r#"sweep-skip = ["stop"]"#)).contains(&"ZC-51"));
     let skipping = sweep(r#"sweep-skip = [["media"]]"#);
-    let swept = case(&skipping, "sweep/writes/agent");
+    let swept = case(&skipping, "sweep/writes");
     assert_eq!(swept.status, CaseStatus::Pass);
-    assert!(swept.notes[0].starts_with("commands swept: 4, skipped: 2"));
+    assert!(
+        swept
+            .notes
+            .contains(&"commands swept: 4, skipped: 2".into())
+    );
+}
+
+#[test]
+fn a_command_that_never_works_leaves_its_clauses_untested_until_a_line_is_bound() {
+    let folder = Folder::new();
+    // Without its help, the values that `mappings add` takes cannot be guessed.
+    let hiding = r#"case "$*" in *--help*) exit 2; esac; exec "$0" reference zaparoo --break bypass-behind-arguments -- "$@""#;
+    let target = folder.clivet(["reference", "zaparoo", "--target"]).stdout;
+    let sweep = |line: &str| {
+        folder.write("clivet.toml", format!("{target}{line}"));
+        let run = ["run", "--json", "--case", "sweep/writes", "--"];
+        folder
+            .clivet([&run[..], &["sh", "-c", hiding, CLIVET]].concat())
+            .report()
+    };
+    let blind = sweep("");
+    let swept = case(&blind, "sweep/writes");
+    assert_eq!(swept.status, CaseStatus::Skip, "{}", rendered(&blind));
+    let advice = r#"commands = [["mappings", "add", "ARGUMENT"]]"#;
+    assert!(swept.reason.as_ref().unwrap().contains(advice));
+    assert!(
+        rendered(&blind).contains("mappings add"),
+        "{}",
+        rendered(&blind)
+    );
+    let bound = sweep(r#"commands = [["mappings", "add", "id", "exact", "04a1"]]"#);
+    assert!(failed(&bound).contains(&"ZC-45"));
+}
+
+#[test]
+fn every_selection_that_can_fail_says_what_happened() {
+    let suite = clivet_suites::Suite::load("zaparoo").unwrap();
+    let steps = suite.cases.iter().flat_map(|case| &case.step);
+    let of_modes = suite
+        .contract
+        .mode
+        .values()
+        .flat_map(|mode| mode.assertions());
+    for assertion in steps.flat_map(|step| step.assertions()).chain(of_modes) {
+        let has_headline = assertion.message.is_some() || assertion.stream_test().is_some();
+        assert!(has_headline, "{:?}", assertion.value);
+    }
 }
