@@ -37,8 +37,13 @@ impl Command {
     }
 
     /// From a placeholder's value, where a command has no name but its whole line.
-    pub fn given(lines: Value) -> Vec<Self> {
-        let lines = Line::samples(lines).into_iter();
+    pub fn given(lines: &Value) -> Vec<Self> {
+        let lines = lines
+            .as_array()
+            .into_iter()
+            .flatten()
+            .cloned()
+            .map(Line::sample);
         let commands = lines.map(|line| Self {
             words: line.args(),
             line,
@@ -79,11 +84,14 @@ impl Line {
             Value::Array(items) if !items.first().is_some_and(Value::is_string) => items,
             line => vec![line],
         };
-        let sample = |value| Self {
+        lines.into_iter().map(Self::sample).collect()
+    }
+
+    fn sample(value: Value) -> Self {
+        Self {
             value,
             is_sample: true,
-        };
-        lines.into_iter().map(sample).collect()
+        }
     }
 
     pub fn args(&self) -> Vec<String> {

@@ -38,11 +38,7 @@ pub fn beyond<E>(
             }
         }
     }
-    let is_unlisted = |words: &&Vec<String>| {
-        !listed.contains(words)
-            && !is_group(words)
-            && !shown.iter().any(|other| is_below(other, words))
-    };
+    let is_unlisted = |words: &&Vec<String>| !listed.contains(words) && !is_group(words);
     Ok(shown.iter().filter(is_unlisted).cloned().collect())
 }
 
@@ -64,11 +60,14 @@ fn commands(text: &str, group: &[String], listed: &[Vec<String>]) -> BTreeSet<Ve
     });
     let mut found = BTreeSet::new();
     for names in &lines {
-        let names = program
-            .and_then(|program| names.strip_prefix(&[program]))
-            .unwrap_or(names);
-        let is_in_full = names.len() >= group.len()
-            && group.iter().zip(names).all(|(ours, theirs)| ours == theirs);
+        let starts_with_group = |names: &[&str]| {
+            names.len() >= group.len()
+                && group.iter().zip(names).all(|(ours, theirs)| ours == theirs)
+        };
+        let names_program =
+            Some(names[0]) == program || (!group.is_empty() && starts_with_group(&names[1..]));
+        let names = &names[usize::from(names_program)..];
+        let is_in_full = starts_with_group(names);
         // A line that starts with a command of the program itself is about another group.
         let is_elsewhere = !is_in_full && names.len() > 1 && is_listed(names[0]);
         let own = if is_in_full {
@@ -146,7 +145,7 @@ mod tests {
             Ok::<_, ()>(match &*group.join(" ") {
                 "" => "  stop now\n  media  Games\n  backup  Copies\n  reboot".into(),
                 "media" => "  active\n  index".into(),
-                "backup" => "  create".into(),
+                "backup" => "  tool backup create".into(),
                 other => format!("Usage: tool {other}"),
             })
         };
@@ -155,7 +154,7 @@ mod tests {
             .iter()
             .map(|words| words.join(" "))
             .collect();
-        assert_eq!(found, ["backup create", "media index", "reboot"]);
+        assert_eq!(found, ["backup", "backup create", "media index", "reboot"]);
     }
 
     #[test]

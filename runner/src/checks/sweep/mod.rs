@@ -51,7 +51,7 @@ impl Driver for Sweep {
             }
         }
         step.publish("sweep", runs.into());
-        if !self.optional && !commands.is_empty() {
+        if !self.optional && !self.is_given_lines() {
             let mut note = format!("commands swept: {}, skipped: {skipped}", commands.len());
             note += &naming(&waiting, "kept running, so their output was not judged");
             note += &naming(
@@ -123,7 +123,7 @@ fn commands_to_sweep(
         Ok::<Vec<_>, Stop>(selected.into_iter().filter_map(Command::selected).collect())
     };
     let mut commands = match sweep.is_given_lines() {
-        true => Command::given(step.scope().value(&sweep.commands.as_str().into())?),
+        true => Command::given(&step.scope().value(&sweep.commands.as_str().into())?),
         false => select(step, &sweep.commands)?,
     };
     let mut skips = Vec::new();
