@@ -139,10 +139,9 @@ fn decks_are_kept() {
 #[test]
 fn a_remote_client_needs_a_pairing_or_a_key() {
     let device = start("profile = '2.23'\nremote = true\nallowed-ips = ['127.0.0.1']");
-    assert_eq!(
-        Client::open(&device).call("version", Value::Null)["error"]["code"],
-        -32002
-    );
+    let mut client = Client::open(&device);
+    client.send("version", Value::Null);
+    assert_eq!(client.next()["error"]["code"], -32002);
     device
         .change(crate::client::script("encryption = false"))
         .unwrap();

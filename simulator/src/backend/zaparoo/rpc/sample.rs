@@ -40,6 +40,9 @@ fn made_up(schema: &Value, name: &str, number: Option<usize>) -> Value {
         .filter_map(Value::as_str)
         .find(|kind| *kind != "null")
     {
+        Some("object") if schema.get("minProperties").is_some() => {
+            serde_json::json!({ "sample": made_up(&schema["additionalProperties"], name, number) })
+        }
         Some("object") => {
             let is_wanted = |name: &str| {
                 is_required(schema, name) || (number.is_some() && !LEFT_OUT.contains(&name))

@@ -203,17 +203,22 @@ impl Connection<'_> {
     fn forward_pushes(&mut self, cx: &mut Context) -> ControlFlow<End> {
         for _ in 0..BATCH {
             match self.pushes.poll_recv(cx) {
-                Poll::Ready(Some(Push::Text(text))) => match &mut self.silence {
-                    Some(Silence { withheld, .. }) => {
-                        withheld.extend(Some(text).filter(|_| withheld.len() < MOST_WITHHELD))
-                    }
-                    None => self.send(text.to_string()),
-                },
-                Poll::Ready(Some(Push::Hangup(goodbye))) => return Break(goodbye.into()),
+                Poll::Ready(Some(push)) => self.forward(push)?,
                 _ => return Continue(()),
             }
         }
         cx.waker().wake_by_ref();
+        Continue(())
+    }
+
+    fn forward(&mut self, push: Push) -> ControlFlow<End> {
+        match (push, &mut self.silence) {
+            (Push::Text(text), None) => self.send(text.to_string()),
+            (Push::Text(text), Some(Silence { withheld, .. })) => {
+                withheld.extend(Some(text).filter(|_| withheld.len() < MOST_WITHHELD));
+            }
+            (Push::Hangup(goodbye), _) => return Break(goodbye.into()),
+        }
         Continue(())
     }
 
@@ -369,6 +374,15 @@ impl Connection<'_> {
     }
 
     fn conclude(&mut self, outcome: Outcome) -> ControlFlow<End> {
+        // Core 2.23 answers once the work is done, so the notifications of that work come first.
+        if self.lanes.profile == crate::Profile::V2_23 {
+            for _ in 0..BATCH {
+                let Ok(push) = self.pushes.try_recv() else {
+                    break;
+                };
+                self.forward(push)?;
+            }
+        }
         outcome.preface.into_iter().for_each(|text| self.send(text));
         match outcome.ending {
             Ending::Reply(text) => self.send(text),
