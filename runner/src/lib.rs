@@ -27,7 +27,9 @@ pub mod framing;
 mod init;
 mod judge;
 mod observation;
+#[allow(missing_docs, reason = "only `internals` exports these")]
 mod options;
+#[allow(missing_docs, reason = "only `internals` exports these")]
 mod plan;
 mod process;
 mod program;

@@ -50,7 +50,7 @@ pub struct Audit {
     /// The file, from the suite's folder, with the result and the retry curves that must not change.
     pub saved: Option<PathBuf>,
     /// Try no faults but the case's own. This change to its script makes the healthy run to compare with.
-    pub healthy: Option<Script>,
+    pub healthy: Option<Box<Script>>,
 }
 
 impl Audit {

@@ -1,6 +1,7 @@
 //! The files that a suite's scripts name: recordings, and the bodies of routes and faults.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::path::{self, Path, PathBuf};
 use std::sync::Arc;
 use std::{fs, io};
@@ -91,10 +92,11 @@ impl ScriptFiles {
     }
 
     fn digest(&mut self, path: PathBuf) -> io::Result<()> {
-        if !self.digests.contains_key(&path) {
+        if let Entry::Vacant(entry) = self.digests.entry(path) {
+            let path = entry.key();
             let name = path.file_name().unwrap_or_default().to_string_lossy();
-            let digest = format!("{name} {}", hex::encode(Sha256::digest(fs::read(&path)?)));
-            self.digests.insert(path, digest);
+            let digest = format!("{name} {}", hex::encode(Sha256::digest(fs::read(path)?)));
+            entry.insert(digest);
         }
         Ok(())
     }

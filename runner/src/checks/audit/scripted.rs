@@ -25,12 +25,7 @@ pub fn run(
     let own = Observed::of(step, &observation)?;
     let assessed = step.assess(observation, Cutoff::Hang);
     let trials = Trials::of(step);
-    let healthy_run = || {
-        trials.run(
-            |script| script.merge(change.clone()),
-            |step| Ok(Healthy::run(step)?),
-        )
-    };
+    let healthy_run = || trials.run(|script| script.merge(change.clone()), Healthy::run);
     let (healthy, observation) = healthy_run()?;
     let conduct_of = |observed: Observed| observed.against(&healthy, &observation.journal, change);
     let (conduct, mut standard) = (conduct_of(own), Standard::new(wanted));

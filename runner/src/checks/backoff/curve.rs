@@ -149,9 +149,7 @@ impl<'t> Curve<'t> {
             Shape::None
         } else if self.is_immediate() {
             Shape::Immediate
-        } else if self.judged().len() < 3 {
-            Shape::Undetermined
-        } else if self.is_one_jump() {
+        } else if self.judged().len() < 3 || self.is_one_jump() {
             Shape::Undetermined
         } else if self.is_line_with_floor() {
             Shape::Linear
