@@ -2,7 +2,9 @@
 
 use std::time::Duration;
 
-use clivet_simulator::{Action, Emit, Entry, Event, Fault, Hangup, On, RpcError, Script};
+use clivet_simulator::{
+    Action, Coding, Emit, Entry, Event, Fault, Hangup, On, RpcError, Script, header,
+};
 use proptest::prelude::*;
 use proptest::sample::select;
 use serde_json::{Value, json};
@@ -19,15 +21,25 @@ pub struct Traffic {
     upgrades: usize,
     requests: usize,
     calls: usize,
+    /// Some request did not ask for compression, so that would be no legal delivery.
+    refuses_gzip: bool,
 }
 
 impl Traffic {
     pub fn of(journal: &[Entry]) -> Self {
         let mut traffic = Self::default();
         for entry in journal {
-            match entry.event {
+            match &entry.event {
                 Event::Upgrade { .. } => traffic.upgrades += 1,
-                Event::Http { .. } => traffic.requests += 1,
+                Event::Http { request, .. } => {
+                    let accepted = request
+                        .headers
+                        .get(header::ACCEPT_ENCODING)
+                        .and_then(|value| value.to_str().ok());
+                    traffic.refuses_gzip |=
+                        !accepted.is_some_and(|codings| codings.contains("gzip"));
+                    traffic.requests += 1;
+                }
                 Event::Call { .. } => traffic.calls += 1,
                 _ => {}
             }
@@ -66,6 +78,15 @@ enum Kind {
     StrayReplyFirst,
     GarbageFirst,
     Burst,
+    /// Ways to deliver the right body.
+    Split,
+    Drip,
+    Compress,
+    /// The body starts, and then the connection ends, or falls silent.
+    CutBody,
+    StallInBody,
+    /// A WebSocket opens, and is closed at once.
+    CloseCode,
 }
 
 /// Each kind with its weight. A program usually survives the heavier ones, and so meets the next fault.
@@ -79,6 +100,7 @@ const MENU: &[(On, Kind, usize)] = &[
     (On::Upgrade, Kind::Delay, 1),
     (On::Upgrade, Kind::Close, 1),
     (On::Upgrade, Kind::Stall, 1),
+    (On::Upgrade, Kind::CloseCode, 1),
     (On::Http, Kind::RateLimit, 6),
     (On::Http, Kind::RetryAfter, 1),
     (On::Http, Kind::ServerError, 3),
@@ -89,6 +111,11 @@ const MENU: &[(On, Kind, usize)] = &[
     (On::Http, Kind::DropReply, 1),
     (On::Http, Kind::Malformed, 3),
     (On::Http, Kind::WrongType, 2),
+    (On::Http, Kind::Split, 2),
+    (On::Http, Kind::Drip, 1),
+    (On::Http, Kind::Compress, 1),
+    (On::Http, Kind::CutBody, 3),
+    (On::Http, Kind::StallInBody, 1),
     (On::Call, Kind::Delay, 3),
     (On::Call, Kind::NoticeFirst, 3),
     (On::Call, Kind::StrayReplyFirst, 3),
@@ -121,13 +148,17 @@ pub fn strategy(traffic: Traffic, silence: bool) -> impl Strategy<Value = Vec<Mi
     let applies = |&(on, kind, _): &(On, Kind, usize)| {
         let is_silent = matches!(
             (on, kind),
-            (_, Kind::Stall) | (On::Call, Kind::DropReply | Kind::Malformed)
+            (_, Kind::Stall | Kind::StallInBody) | (On::Call, Kind::DropReply | Kind::Malformed)
         );
         let needs_socket = matches!(
             kind,
             Kind::NoticeFirst | Kind::StrayReplyFirst | Kind::GarbageFirst
         );
-        traffic.count(on) > 0 && (silence || !is_silent) && (traffic.upgrades > 0 || !needs_socket)
+        let is_unasked = kind == Kind::Compress && traffic.refuses_gzip;
+        traffic.count(on) > 0
+            && !is_unasked
+            && (silence || !is_silent)
+            && (traffic.upgrades > 0 || !needs_socket)
     };
     let weighted: Vec<usize> = (0..MENU.len())
         .filter(|&choice| applies(&MENU[choice]))
@@ -196,7 +227,16 @@ impl Mishap {
             fault
         };
         let wrong_type = ["null", "[]", "\"text\""][size];
+        let bytes = [1_u64, 12, 200][size];
         match MENU[self.choice].1 {
+            Kind::Split => fault.split_at(bytes),
+            Kind::Drip => fault.drip(Duration::from_millis([1, 2, 5][size])),
+            Kind::Compress => fault.compress(Coding::Gzip),
+            Kind::CutBody => fault
+                .after_bytes(bytes)
+                .action([Action::Close, Action::Reset, Action::Close][size]),
+            Kind::StallInBody => fault.after_bytes(bytes).action(Action::Stall),
+            Kind::CloseCode => fault.close_code([1011_u16, 1013, 1000][size]),
             Kind::Delay => fault.delay(Duration::from_millis([50, 300, 800][size])),
             Kind::Close => fault.action(Action::Close),
             Kind::Reset => fault.action(Action::Reset),

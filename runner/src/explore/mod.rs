@@ -148,7 +148,7 @@ impl<'a> Explorer<'a> {
             (!stop.get() && interrupt::received().is_none()).then(|| unstarted.next())?
         });
         let cases = runs.map(|run| (run, self.case(run, &self.draw(run).current(), None)));
-        self.runner.overlap(cases, &mut |mut attempt| {
+        let mut take = |mut attempt: Attempt| {
             attempt.report.rerun.clear();
             if self.cause(&attempt.report).is_some() {
                 stop.set(true);
@@ -158,7 +158,19 @@ impl<'a> Explorer<'a> {
                 self.longest.set(self.longest.get().max(took));
                 passed(attempt.report);
             }
-        });
+        };
+        let mut starved = Vec::new();
+        self.runner
+            .overlap(cases, &mut |attempt| match attempt.was_starved
+                && attempt.report.status.is_undecided()
+            {
+                true => starved.push(attempt.report.position),
+                false => take(attempt),
+            });
+        for run in starved {
+            let alone = [(run, self.case(run, &self.draw(run).current(), None))];
+            self.runner.overlap(alone.into_iter(), &mut take);
+        }
         failed.sort_by_key(|attempt| attempt.report.position);
         failed
     }
@@ -265,8 +277,11 @@ impl<'a> Explorer<'a> {
 /// The written case must not pass some day because its faults no longer fire.
 fn required_if_fired(mut script: Script, journal: &[Entry]) -> Script {
     for entry in journal {
-        if let Event::Fault { rule, .. } = entry.event {
-            script.fault[rule - 1].optional = None;
+        // The rules after these are the case's own answers.
+        if let Event::Fault { rule, .. } = entry.event
+            && let Some(fault) = script.fault.get_mut(rule - 1)
+        {
+            fault.optional = None;
         }
     }
     script

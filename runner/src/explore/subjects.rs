@@ -46,7 +46,7 @@ pub fn choose(runner: &Runner) -> Result<(Vec<Subject>, Vec<CaseReport>), LoadEr
     let healthy = |(index, command): (usize, &Command)| {
         command.case_file(
             &format!("explore/healthy/{index}"),
-            &Script::default(),
+            Script::default(),
             false,
             None,
         )
@@ -57,6 +57,7 @@ pub fn choose(runner: &Runner) -> Result<(Vec<Subject>, Vec<CaseReport>), LoadEr
         let mut case = case.clone();
         case.id = command.origin.clone();
         case.step[0].control = true;
+        case.step[0].checks.clear();
         case.step[0].exit = Some(Form::Short(Exit::Name("success".into())));
         case
     };
@@ -97,27 +98,13 @@ impl Subject {
             self.command.origin
         );
         case.step[0].timeout = timeout;
-        let trouble = self.with_own_emits(trouble);
-        let device = if self.after_setup {
-            &mut case.step[0].value.sim
-        } else {
-            &mut case.sim
-        };
-        device.get_or_insert_default().merge(trouble);
+        let (script, change) = self.command.scripts(trouble, self.after_setup);
+        (case.sim, case.step[0].sim) = (Some(script), change);
         case
     }
 
     pub fn case_file(&self, id: &str, trouble: Script, timeout: Option<Span>) -> String {
         self.command
-            .case_file(id, &self.with_own_emits(trouble), self.after_setup, timeout)
-    }
-
-    /// A stream needs the events of its case, which a fault may now keep from reaching it.
-    fn with_own_emits(&self, mut trouble: Script) -> Script {
-        let own = self.case.sim.iter().flat_map(|script| &script.emit);
-        trouble
-            .emit
-            .extend(own.map(|emit| emit.clone().optional(true)));
-        trouble
+            .case_file(id, trouble, self.after_setup, timeout)
     }
 }

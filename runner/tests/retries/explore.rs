@@ -151,3 +151,60 @@ fn a_known_failure_does_not_end_the_search() {
     assert_eq!(report.cases.len(), 30);
     assert!(report.cases.iter().any(|case| rules(case) == ["crash"]));
 }
+
+/// Lists three pages, which the case gives as ordered faults.
+fn pages(on_failure: &str) -> Folder {
+    let page = |number| format!("{{ on = 'http', times = 1, body = '{number}' }}");
+    let faults = [1, 2, 3].map(page).join(", ");
+    let script = format!(
+        "all=; for n in 1 2 3; do page=$(curl -q -fs -m 1 --noproxy '*' $0/$n) && [ $page -gt 0 ] 2>/dev/null || {on_failure}; all=$all$page; done; echo \\\"$all\\\""
+    );
+    let folder = shop(&[]);
+    folder
+        .write(
+            "shop/cases/get.toml",
+            format!("[[case]]\nid = 'list'\nclause = 'A-1'\nsim = {{ core = false, fault = [{faults}] }}\nstep = [{{ run = ['{{sim.url}}'], mode = 'json', exit = 0 }}]"),
+        )
+        .write("clivet.toml", format!("suite = 'shop'\ncommand = ['sh', '-c', {script:?}]"));
+    folder
+}
+
+#[test]
+fn a_case_keeps_its_answers_and_a_lost_page_is_found() {
+    pages("exit 1")
+        .shell("clivet explore --seed 1 --runs 20")
+        .exits(0);
+    let folder = pages("continue");
+    let report = folder
+        .shell("clivet explore --seed 1 --runs 20 --json")
+        .exits(1)
+        .report();
+    assert!(rules(&report.cases[0]).contains(&"silent-loss"));
+    folder
+        .shell("clivet run --case-file explore-1.toml")
+        .exits(1);
+}
+
+#[test]
+#[ignore = "explores the Zaparoo reference, which takes half a minute"]
+fn the_reference_fault_that_no_case_catches_is_found() {
+    let folder = Folder::new();
+    folder
+        .shell("clivet reference zaparoo --fault stale-reply-after-retry --target > clivet.toml")
+        .exits(0);
+    let report = folder
+        .shell("clivet explore --seed 1 --out found.toml --json")
+        .exits(1)
+        .report();
+    assert!(rules(&report.cases[0]).contains(&"stray-text"));
+    let faults = faults_in(&folder, "found.toml");
+    assert!(
+        faults.iter().any(|fault| fault.status == Some(429))
+            && faults.iter().any(|fault| fault.preface.is_some())
+    );
+    folder
+        .shell(
+            "clivet reference zaparoo --target > clivet.toml && clivet run --case-file found.toml",
+        )
+        .exits(0);
+}

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use clivet_simulator::{Script, Span};
+use clivet_simulator::{Fault, Script, Span};
 use toml::{Table, Value};
 
 use crate::error::LoadError;
@@ -13,10 +13,10 @@ use crate::source::Source;
 use crate::step::{Reader, Step};
 
 /// What a command needs of its case and of its step. The rest judges, or is the case's own stimulus.
-const CASE_KEYS: [&str; 6] = ["needs", "if-bound", "with", "sim", "setup", "teardown"];
+const CASE_KEYS: [&str; 5] = ["needs", "if-bound", "with", "setup", "teardown"];
 const STEP_KEYS: [&str; 7] = ["run", "mode", "with", "env", "cwd", "files", "stdin"];
 
-/// One run of the program in a mode, as a case with no assertions and no faults.
+/// One run of the program in a mode, as a case with its answers, but no assertions and no faults.
 #[derive(Clone, Debug)]
 pub struct Command {
     /// The id of the case that it comes from.
@@ -24,6 +24,8 @@ pub struct Command {
     pub mode: String,
     case: Table,
     step: Table,
+    /// The case's script. Of its faults only those are left that stand in for answers.
+    answers: Script,
 }
 
 impl Command {
@@ -57,15 +59,13 @@ impl Command {
                     .as_ref()
                     .filter(|mode| is_explored(mode) && is_plain_success(step, contract))
                 {
-                    commands.push(Self::new(written, index, mode, contract, gives_up));
+                    commands.push(Self::new(case, written, index, mode, contract, gives_up));
                 }
             }
         }
-        commands.sort_by_cached_key(|command| {
-            command.case.to_string().len() + command.step.to_string().len()
-        });
+        commands.sort_by_cached_key(|command| command.text().len());
         let mut seen = HashSet::new();
-        commands.retain(|command| seen.insert(format!("{}{}", command.case, command.step)));
+        commands.retain(|command| seen.insert(command.text()));
         let mut turns = HashMap::<String, usize>::new();
         commands.sort_by_cached_key(|command| {
             *turns
@@ -76,7 +76,14 @@ impl Command {
         Ok(commands)
     }
 
-    fn new(written: &Value, index: usize, mode: &str, contract: &Contract, gives_up: bool) -> Self {
+    fn new(
+        loaded: &Case,
+        written: &Value,
+        index: usize,
+        mode: &str,
+        contract: &Contract,
+        gives_up: bool,
+    ) -> Self {
         let kept = |table: &Value, keys: &[&str]| -> Table {
             let member = |key: &&str| Some((key.to_string(), table.get(key)?.clone()));
             keys.iter().filter_map(member).collect()
@@ -85,7 +92,6 @@ impl Command {
             kept(written, &CASE_KEYS),
             kept(&written["step"][index], &STEP_KEYS),
         );
-        table_at(&mut case, "sim").remove("fault");
         let of_mode = contract.mode[mode]
             .assertions()
             .find_map(|assertion| assertion.clause.clone());
@@ -114,27 +120,78 @@ impl Command {
             mode: mode.to_owned(),
             case,
             step,
+            answers: answers_of(loaded),
         }
     }
 
-    /// The text of a case file in which the command meets `trouble`. With `after_setup` that starts
-    /// only with the step, so that set-up steps run undisturbed.
+    fn text(&self) -> String {
+        format!("{}{}{}", self.case, self.step, table_of(&self.answers))
+    }
+
+    /// The script of the case, and the change before its step, with which the command meets `trouble`.
+    /// With `after_setup` that starts only with the step, so that set-up steps run undisturbed.
+    pub fn scripts(&self, mut trouble: Script, after_setup: bool) -> (Script, Option<Script>) {
+        // A rule counts only the events that those before it let pass, so a retry gets the answer that was due.
+        trouble.fault.extend_from_slice(&self.answers.fault);
+        trouble.emit.extend_from_slice(&self.answers.emit);
+        let mut script = self.answers.clone();
+        if after_setup {
+            return (script, Some(trouble));
+        }
+        script.merge(trouble);
+        (script, None)
+    }
+
+    /// The text of a case file with those scripts. Its result is compared with that of a healthy run.
     pub fn case_file(
         &self,
         id: &str,
-        trouble: &Script,
+        trouble: Script,
         after_setup: bool,
         timeout: Option<Span>,
     ) -> String {
-        let mut case = Table::from_iter([("id".to_owned(), id.into())]);
-        case.extend(self.case.clone());
+        let (script, change) = self.scripts(trouble, after_setup);
+        let mut healthy = Script::default();
+        (healthy.fault, healthy.emit) = (self.answers.fault.clone(), self.answers.emit.clone());
+        healthy.cleared = vec!["fault", "emit"];
         let mut step = self.step.clone();
         step.extend(timeout.map(|limit| ("timeout".to_owned(), limit.to_string().into())));
-        let lists = Table::try_from(trouble).unwrap_or_default();
-        table_at(if after_setup { &mut step } else { &mut case }, "sim").extend(lists);
+        step.extend(change.map(|change| ("sim".to_owned(), table_of(&change).into())));
+        table_at(&mut step, "audit").insert("healthy".into(), table_of(&healthy).into());
+        let mut case = Table::from_iter([("id".to_owned(), id.into())]);
+        case.extend(self.case.clone());
+        case.insert("sim".into(), table_of(&script).into());
         case.insert("step".into(), vec![step].into());
         Table::from_iter([("case".to_owned(), vec![case].into())]).to_string()
     }
+}
+
+/// A generated fault may keep any of these from firing, so all of them become optional.
+fn answers_of(case: &Case) -> Script {
+    let mut script = case.sim.clone().unwrap_or_default();
+    script.fault.retain(is_answer);
+    script
+        .fault
+        .iter_mut()
+        .for_each(|fault| fault.optional = Some(true));
+    script
+        .emit
+        .iter_mut()
+        .for_each(|emit| emit.optional = Some(true));
+    script
+}
+
+/// Cases use faults for good answers too, such as the pages of a list in their order.
+fn is_answer(fault: &Fault) -> bool {
+    let has_body = fault.body.is_some() || fault.body_file.is_some() || fault.body_base64.is_some();
+    let is_good = fault.status.map_or(has_body, |status| status < 400)
+        || fault.result.is_some()
+        || fault.result_json.is_some();
+    is_good && fault.action.is_none()
+}
+
+fn table_of(script: &Script) -> Table {
+    Table::try_from(script).expect("a script holds only what TOML can say")
 }
 
 fn table_at<'t>(table: &'t mut Table, key: &str) -> &'t mut Table {
