@@ -23,6 +23,9 @@ pub struct Traffic {
     calls: usize,
     /// Some request did not ask for compression, so that would be no legal delivery.
     refuses_gzip: bool,
+    /// Its requests, or its calls, are answered by the case's faults or by routes that take turns.
+    pub scripted_requests: bool,
+    scripted_calls: bool,
 }
 
 impl Traffic {
@@ -41,6 +44,8 @@ impl Traffic {
                     traffic.requests += 1;
                 }
                 Event::Call { .. } => traffic.calls += 1,
+                Event::Fault { on: On::Http, .. } => traffic.scripted_requests = true,
+                Event::Fault { on: On::Call, .. } => traffic.scripted_calls = true,
                 _ => {}
             }
         }
@@ -49,6 +54,20 @@ impl Traffic {
 
     pub fn is_none(&self) -> bool {
         self.upgrades + self.requests == 0
+    }
+
+    /// A fault that lets the server answer would displace a scripted answer, or use up its turn.
+    fn allows(&self, on: On, kind: Kind) -> bool {
+        use Kind::*;
+        let is_scripted =
+            (on == On::Http && self.scripted_requests) || (on == On::Call && self.scripted_calls);
+        let replaces_answer = matches!(
+            kind,
+            Close | Reset | Stall | RateLimit | RetryAfter | ServerError | Malformed | WrongType
+        );
+        self.count(on) > 0
+            && (replaces_answer || !is_scripted)
+            && !(kind == Compress && self.refuses_gzip)
     }
 
     fn count(&self, on: On) -> usize {
@@ -154,9 +173,8 @@ pub fn strategy(traffic: Traffic, silence: bool) -> impl Strategy<Value = Vec<Mi
             kind,
             Kind::NoticeFirst | Kind::StrayReplyFirst | Kind::GarbageFirst
         );
-        let is_unasked = kind == Kind::Compress && traffic.refuses_gzip;
-        traffic.count(on) > 0
-            && !is_unasked
+
+        traffic.allows(on, kind)
             && (silence || !is_silent)
             && (traffic.upgrades > 0 || !needs_socket)
     };

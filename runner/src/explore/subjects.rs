@@ -69,7 +69,13 @@ pub fn choose(runner: &Runner) -> Result<(Vec<Subject>, Vec<CaseReport>), LoadEr
     attempts.sort_by_key(|attempt| attempt.report.position);
     let (mut subjects, mut broken) = (Vec::new(), Vec::new());
     for ((attempt, case), command) in attempts.into_iter().zip(loaded).zip(commands) {
-        let traffic = Traffic::of(attempt.journal());
+        let mut traffic = Traffic::of(attempt.journal());
+        let mut routes = case
+            .sim
+            .iter()
+            .chain(&plan.suite.contract.sim)
+            .flat_map(|script| &script.route);
+        traffic.scripted_requests |= routes.any(|route| route.times.is_some());
         if !matches!(attempt.report.status, CaseStatus::Pass | CaseStatus::Warn) {
             broken.push(attempt.report);
         } else if !traffic.is_none() && subjects.len() < MOST_EXPLORED {

@@ -179,7 +179,7 @@ fn a_case_keeps_its_answers_and_a_lost_page_is_found() {
         .shell("clivet explore --seed 1 --runs 20 --json")
         .exits(1)
         .report();
-    assert!(rules(&report.cases[0]).contains(&"silent-loss"));
+    assert_eq!(rules(&report.cases[0]), ["silent-loss"]);
     folder
         .shell("clivet run --case-file explore-1.toml")
         .exits(1);
@@ -190,7 +190,7 @@ fn a_case_keeps_its_answers_and_a_lost_page_is_found() {
 fn the_reference_fault_that_no_case_catches_is_found() {
     let folder = Folder::new();
     folder
-        .shell("clivet reference zaparoo --fault stale-reply-after-retry --target > clivet.toml")
+        .shell("clivet reference zaparoo --break stale-reply-after-retry --target > clivet.toml")
         .exits(0);
     let report = folder
         .shell("clivet explore --seed 1 --out found.toml --json")
