@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use clivet_simulator::{Exchange, Request, credentials};
+use clivet_suites::checks::Check;
 
 use super::addresses::Addresses;
 use super::attempts::{Attempt, Series, has_lost_body};
@@ -57,6 +58,10 @@ impl Conduct {
             stdout: Part::new(&run.stdout.head),
             files: changes.into_iter().map(written).collect(),
         };
+        // A mode says that the result is on the streams. Files may then be logs, which rightly show each retry.
+        if step.placed.step.mode.is_some() && step.placed.step.checks.iter().any(is_scripted) {
+            product.files.clear();
+        }
         let root = scratch.root.display().to_string();
         let steady = |text: &str| addresses.in_text(&text.replace(&root, "{scratch}"));
         product.rewrite(|text| with_decoded_lengths(steady(text), exchanges));
@@ -157,4 +162,8 @@ fn with_decoded_lengths(mut text: String, exchanges: &[Exchange]) -> String {
         }
     }
     text
+}
+
+fn is_scripted(check: &Check) -> bool {
+    matches!(check, Check::Audit(audit) if audit.healthy.is_some())
 }
