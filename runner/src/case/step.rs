@@ -71,17 +71,6 @@ impl<'a> StepRun<'_, 'a> {
         capture::select(self.scope(), self.view, paths, purpose)
     }
 
-    /// What the paths select from a run that is not judged. Its streams are read as JSON if they are that.
-    pub fn select_from(
-        &self,
-        observation: &Observation,
-        paths: &List<String>,
-    ) -> Result<Vec<Value>, Stop> {
-        let (mut view, framed) = (View::default(), Framed::new(&observation.run, &[]));
-        view.show(observation, &framed, &self.sandbox.wanted, Vec::new());
-        capture::select(self.scope(), &view, paths, "a run could not be read")
-    }
-
     /// Adds a member to what later steps select from this one. Call it after the last `assess`.
     pub fn publish(&mut self, member: &str, value: Value) {
         self.view

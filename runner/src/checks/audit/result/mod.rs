@@ -16,6 +16,8 @@ pub use self::part::{Format, Part};
 use self::pattern::{Mismatch, Pattern};
 
 const STDOUT: &str = "stdout";
+/// The place of a file whose name says that it tells of the run. It rightly tells of a retry too.
+const LOG: &str = "a log file";
 
 /// What a program is run for: its stdout, and the files that it writes in its starting folder.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,7 +62,15 @@ impl Product {
                 is_json: false,
             });
             let kind = name.rsplit_once('.').map_or("", |(_, ending)| ending);
-            facts::add(&format!("a .{kind} file"), part, false, &mut all);
+            let is_log = name
+                .split(|c: char| !c.is_alphabetic())
+                .any(|word| ["log", "trace", "debug"].contains(&word));
+            let place = if is_log {
+                LOG.into()
+            } else {
+                format!("a .{kind} file")
+            };
+            facts::add(&place, part, is_log, &mut all);
         }
         all
     }
@@ -189,7 +199,9 @@ impl Baseline {
             summary: summary(self.product(), product, &mismatch),
             lost: listed(&mismatch.lost).or(mismatch.reordered.then(|| "one order".into())),
             gained: listed(&mismatch.gained).or(mismatch.reordered.then(|| "another order".into())),
-            only_adds: mismatch.lost.is_empty() && !mismatch.reordered && !repeats_json,
+            only_adds: mismatch.lost.iter().all(|fact| *fact.place == *LOG)
+                && !mismatch.reordered
+                && !repeats_json,
         })
     }
 }

@@ -121,6 +121,23 @@ fn files_are_part_of_the_result_whatever_time_is_in_their_names() {
 }
 
 #[test]
+fn a_log_may_tell_of_a_retry_and_a_download_may_not() {
+    let only_adds = |name: &str| {
+        let wrote = |text: &str| Product {
+            files: [(name.into(), Part::new(text.as_bytes()))].into(),
+            ..Product::default()
+        };
+        let mut healthy = Baseline::default();
+        healthy.add(&wrote("{\"try\":1}\n").into(), "");
+        healthy
+            .difference(&wrote("{\"try\":0}\n{\"try\":2}\n"))
+            .unwrap()
+            .only_adds
+    };
+    assert!(only_adds("trace.jsonl") && !only_adds("catalog.jsonl"));
+}
+
+#[test]
 fn output_with_nothing_steady_cannot_be_compared() {
     assert!(!baseline(&["red\n", "green and blue\n"]).is_comparable());
 }

@@ -29,7 +29,8 @@ pub fn judge(baseline: &Baseline, run: &Conduct) -> Option<Tested> {
         let shows_fault = run.product.shows(MARKER);
         let excuse = match rule {
             Rule::WrongResult => (difference.only_adds
-                && !(shows_fault && baseline.product().stdout.format.is_json()))
+                && !(run.product.stdout.text.contains(MARKER)
+                    && baseline.product().stdout.format.is_json()))
             .then_some("nothing is missing"),
             _ if unmended == [Fate::Redirected] => Some("it did not follow the redirect"),
             _ if shows_fault => Some("its output shows the faulty answer"),
