@@ -78,6 +78,11 @@ fn commands(text: &str, group: &[String], listed: &[Vec<String>]) -> BTreeSet<Ve
         let Some((last, leading)) = own.split_last().filter(|_| !is_elsewhere) else {
             continue;
         };
+        // Choices in brackets may be the values of an argument, and no subcommands.
+        if last.starts_with(['{', '<']) && !leading.is_empty() {
+            let words = leading.iter().copied().map(str::to_owned);
+            found.insert(group.iter().cloned().chain(words).collect());
+        }
         for choice in last
             .trim_matches(['{', '}', '<', '>'])
             .split(['|', ','])
