@@ -23,9 +23,9 @@ const QUICK_FAULTS: usize = 20;
 fn main() {
     let trials = REFERENCES.iter().copied().flat_map(trials_of).collect();
     let mut arguments = Arguments::from_args();
-    // A suite waits about three times as long as it computes.
+    // A suite waits about as long as it computes.
     let cores = available_parallelism().map_or(1, usize::from);
-    arguments.test_threads.get_or_insert(3 * cores);
+    arguments.test_threads.get_or_insert(2 * cores);
     libtest_mimic::run(&arguments, trials).exit();
 }
 
