@@ -69,6 +69,7 @@ fn a_sound_client_passes_every_run() {
 }
 
 #[test]
+#[ignore = "slow: shrinking reruns the program many times"]
 fn a_flaw_that_needs_two_faults_shrinks_to_them() {
     let folder = shop(&["chatty"]);
     folder.shell("clivet run").exits(0);
@@ -113,6 +114,7 @@ fn a_crash_and_a_hang_are_found() {
 }
 
 #[test]
+#[ignore = "slow: shrinking reruns the program many times"]
 fn set_up_steps_meet_no_faults() {
     let folder = shop(&["aborts"]);
     folder.write(

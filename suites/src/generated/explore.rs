@@ -9,7 +9,7 @@ use crate::error::LoadError;
 use crate::matrix;
 use crate::model::case::{Case, CaseFile};
 use crate::model::contract::Contract;
-use crate::source::Source;
+use crate::source::{At, Source};
 use crate::step::{Reader, Step};
 
 /// What a command needs of its case and of its step. The rest judges, or is the case's own stimulus.
@@ -47,13 +47,22 @@ impl Command {
             if !files.contains_key(&case.source.name) {
                 files.insert(&case.source.name, tables_by_id(&case.source)?);
             }
-            let written = &files[&case.source.name][&case.id];
+            // A case that `hygiene` added is written under another id, and has no mode.
+            let Some(written) = files[&case.source.name].get(&case.id) else {
+                continue;
+            };
             let independent = case.step.iter().scan(true, |alone, step| {
                 let was_alone = *alone && step.sim.is_none();
                 *alone = was_alone && step.capture.is_empty() && !step.background;
                 was_alone.then_some(step)
             });
-            for (index, step) in independent.enumerate() {
+            // A sweep fills in the command of its step.
+            let has_command = |(_, step): &(usize, &At<Step>)| {
+                step.checks
+                    .iter()
+                    .all(|check| check.step_placeholders().is_empty())
+            };
+            for (index, step) in independent.enumerate().filter(has_command) {
                 if let Some(mode) = step
                     .mode
                     .as_ref()

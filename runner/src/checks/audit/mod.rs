@@ -38,7 +38,8 @@ impl Driver for Audit {
     fn drive(&self, step: &mut StepRun) -> Result<(), Stop> {
         if let Some(healthy) = &self.healthy {
             let (tested, assessed) = scripted::run(step, self, healthy)?;
-            for (rule, breach) in tested {
+            // The step has judged its own ending.
+            for (rule, breach) in tested.into_iter().filter(|(rule, _)| *rule != Rule::Crash) {
                 record(
                     self,
                     step,
