@@ -200,10 +200,10 @@ fn the_reference_fault_that_no_case_catches_is_found() {
         .report();
     assert!(rules(&report.cases[0]).contains(&"stray-text"));
     let faults = faults_in(&folder, "found.toml");
-    assert!(
-        faults.iter().any(|fault| fault.status == Some(429))
-            && faults.iter().any(|fault| fault.preface.is_some())
-    );
+    assert!(faults.iter().any(|fault| fault.status == Some(429)));
+    // What arrives ahead of the reply may be a preface or an emit.
+    let has_emit = folder.read("found.toml").contains("[[case.sim.emit]]");
+    assert!(has_emit || faults.iter().any(|fault| fault.preface.is_some()));
     folder
         .shell(
             "clivet reference zaparoo --target > clivet.toml && clivet run --case-file found.toml",
