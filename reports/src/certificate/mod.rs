@@ -3,6 +3,7 @@
 //! A certificate is an in-toto statement in readable JSON, with a detached minisign signature.
 
 mod artifact;
+#[cfg(feature = "html")]
 mod badge;
 mod error;
 mod files;
