@@ -56,9 +56,17 @@ fn storm(series: &Series) -> Option<Breach> {
         .filter(is_own)
         .map(|(failed, retry)| wait_ms(failed, retry))
         .collect();
-    let hasty = waits
+    let in_a_row = waits
         .split(|wait| *wait >= NO_WAIT_MS)
         .max_by_key(|run| run.len())?;
+    // A busy machine stretches many gaps of a storm. Jitter makes only a few waits short.
+    let quick: Vec<f64> = waits
+        .iter()
+        .copied()
+        .filter(|wait| *wait < NO_WAIT_MS)
+        .collect();
+    let is_scattered_storm = quick.len() >= STORM && quick.len() * 5 >= waits.len();
+    let hasty = if is_scattered_storm { &quick } else { in_a_row };
     let dense = waits
         .windows(STORM_IN_A_SECOND)
         .find(|run| run.iter().sum::<f64>() < 1000.0);

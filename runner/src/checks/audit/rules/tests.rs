@@ -148,6 +148,20 @@ fn storms_are_counted_from_their_gaps() {
 }
 
 #[test]
+fn a_storm_shows_through_a_busy_machine_and_jitter_is_none() {
+    let every_nth_quick = |nth: usize| {
+        let (mut run, mut now) = (run(&[BUSY; 100], 0.0), 0.0);
+        for (index, attempt) in run.series[0].attempts.iter_mut().enumerate() {
+            now += if index % nth == 0 { 3.0 } else { 90.0 };
+            (attempt.arrived_ms, attempt.answered_ms) = (now, now);
+        }
+        broken(&run)
+    };
+    assert_eq!(every_nth_quick(3), ["retry-storm"]);
+    assert_eq!(every_nth_quick(8), NONE);
+}
+
+#[test]
 fn a_request_that_the_healthy_run_repeats_too_is_no_retry() {
     let mut polls = each(run(&[Fate::Refused(403); 3], 1.0), |attempt| {
         attempt.asked_wait_ms = Some(2000.0)
