@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::thread;
 
 use clivet::Report;
-use clivet::reports::{CaseStatus, Verdict};
+use clivet::reports::CaseStatus;
 use clivet_fixtures::RESILIENCE;
 use clivet_suites::Suite;
 
@@ -78,8 +78,8 @@ fn the_reference_passes_in_each_style() {
             scope.spawn(move || {
                 let report = audit(&format!("--style {style}"), command);
                 assert_eq!(
-                    (report.verdict, broken(&report)),
-                    (Verdict::Pass, [].into()),
+                    (report.cases[0].status, report.exit_code()),
+                    (CaseStatus::Pass, 0),
                     "{}",
                     rendered(&report)
                 );

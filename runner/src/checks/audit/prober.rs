@@ -19,6 +19,8 @@ use crate::observation::{Ending, Observation};
 
 /// With the healthy run itself, enough to show an id, a path or an order that varies.
 const REPLAYS: usize = 2;
+/// How much longer than the healthy run a replay may take. `observe` and `within` bound only faulted runs.
+const REPLAY_GRACE: Duration = Duration::from_secs(30);
 /// A storm has shown all there is to see by then.
 const MOST_REFUSALS: usize = 100;
 /// Some clients bound their paging at a thousand pages.
@@ -137,7 +139,7 @@ impl<'p> Prober<'p> {
         } else {
             MOST_REFUSALS
         };
-        let (patience, mut began) = (self.patience(), None);
+        let (patience, mut began) = (self.patience(probe.treatment), None);
         let mut dismiss = |running: &mut Running| {
             let began = *began.get_or_insert_with(Instant::now);
             let contact = running.simulator.and_then(Simulator::first_contact);
@@ -163,7 +165,10 @@ impl<'p> Prober<'p> {
     }
 
     /// From the first request. A fault late in a long run gets as long as one early in it.
-    fn patience(&self) -> Duration {
+    fn patience(&self, treatment: Treatment) -> Duration {
+        if let Treatment::None | Treatment::Delay = treatment {
+            return self.healthy.duration + REPLAY_GRACE;
+        }
         let observation = self.wanted.observation() + self.healthy.duration;
         self.standard
             .within
@@ -210,15 +215,15 @@ impl<'p> Prober<'p> {
 
     /// The standard, with what a fresh healthy run shows to vary when it is slow at `entry`.
     pub fn with_slow_run(&self, entry: usize) -> Result<Standard, Stop> {
-        let (slow, _) = self.run(Probe {
-            entry,
-            treatment: Treatment::Delay,
-        })?;
         let mut standard = self.standard.clone();
-        // A program that gives up on a slow answer must not teach us that losses are normal.
-        let is_whole = slow.product.stdout.size().0 >= standard.baseline.least_size();
-        if slow.ending == Ending::Exit(0) && slow.unrecorded.is_none() && is_whole {
-            standard.add(&slow);
+        for treatment in [Treatment::Delay, Treatment::None] {
+            let (fresh, _) = self.run(Probe { entry, treatment })?;
+            // A program that gives up on a slow answer must not teach us that losses are normal.
+            let is_whole = fresh.product.stdout.size().0 >= standard.baseline.least_size();
+            if fresh.ending == Ending::Exit(0) && fresh.unrecorded.is_none() && is_whole {
+                standard.add(&fresh);
+                break;
+            }
         }
         Ok(standard)
     }
