@@ -2,9 +2,7 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::collections::HashMap;
-use std::net::{Ipv4Addr, SocketAddr, TcpListener};
-use std::sync::LazyLock;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::net::SocketAddr;
 
 use clivet_simulator::{Script, Simulator};
 use clivet_suites::Form;
@@ -16,6 +14,7 @@ use serde_json::Value;
 use super::context::Context;
 use super::script;
 use super::stop::Stop;
+use crate::process::port::Port;
 use crate::process::scratch::Scratch;
 
 pub struct Scope<'a> {
@@ -24,6 +23,7 @@ pub struct Scope<'a> {
     pub values: HashMap<String, Value>,
     /// Markers and ports, made on first use.
     made: RefCell<HashMap<String, String>>,
+    ports: RefCell<Vec<Port>>,
     /// A script may name its own device, so the address exists before the device does.
     reserved: RefCell<Option<clivet_simulator::Reserved>>,
     addresses: OnceCell<(SocketAddr, String, String)>,
@@ -34,11 +34,12 @@ pub struct Scope<'a> {
 
 impl<'a> Scope<'a> {
     pub fn new(context: Context<'a>) -> Self {
-        let (values, made, reserved, addresses) = Default::default();
+        let (values, made, ports, reserved, addresses) = Default::default();
         Self {
             context,
             values,
             made,
+            ports,
             reserved,
             addresses,
             shared_script: None,
@@ -159,18 +160,13 @@ impl<'a> Scope<'a> {
 
     /// The simulator's port, and those that the case was given to listen on.
     pub fn ports(&self) -> Vec<u16> {
-        let made = self.made.borrow();
-        let given = made
-            .iter()
-            .filter(|(name, _)| matches!(Builtin::named(name), Some(Builtin::Port(_))));
+        let given = self.ports.borrow();
         let of_simulator = self
             .simulator
             .as_ref()
             .map(|simulator| simulator.address().port());
-        given
-            .filter_map(|(_, port)| port.parse().ok())
-            .chain(of_simulator)
-            .collect()
+        let given = given.iter().map(|port| port.number);
+        given.chain(of_simulator).collect()
     }
 
     fn addresses(&self) -> Result<&(SocketAddr, String, String), Stop> {
@@ -222,7 +218,12 @@ impl<'a> Scope<'a> {
         Ok(match builtin {
             Builtin::Dir => self.scratch()?.dir.display().to_string(),
             Builtin::Home => self.scratch()?.home.display().to_string(),
-            Builtin::Port(_) => remembered(free_port()?.to_string()),
+            Builtin::Port(_) => {
+                let port = Port::claim().ok_or_else(|| Stop::Error("no port is free".into()))?;
+                let number = port.number.to_string();
+                self.ports.borrow_mut().push(port);
+                remembered(number)
+            }
             Builtin::Marker(_) => remembered(
                 std::iter::repeat_with(fastrand::lowercase)
                     .take(16)
@@ -353,20 +354,4 @@ fn expand_script(
 
 fn bad_script(error: impl std::fmt::Display) -> Stop {
     Stop::Error(format!("the device's script: {error}"))
-}
-
-/// The port is free only until the program takes it, so it comes from below the range in which
-/// the system picks ports for devices and clients, and no two cases get the same.
-fn free_port() -> Result<u16, Stop> {
-    const FIRST: usize = 20_000;
-    const COUNT: usize = 12_000;
-    static NEXT: LazyLock<AtomicUsize> = LazyLock::new(|| fastrand::usize(..COUNT).into());
-    let mut ports =
-        (0..COUNT).map(|_| (FIRST + NEXT.fetch_add(1, Ordering::Relaxed) % COUNT) as u16);
-    let free = |port: &u16| {
-        crate::process::without_forks(|| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok())
-    };
-    ports
-        .find(free)
-        .ok_or_else(|| Stop::Error("no port is free".into()))
 }

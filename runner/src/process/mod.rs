@@ -10,6 +10,7 @@ pub mod interrupt;
 pub mod launch;
 pub mod named_paths;
 mod pipes;
+pub mod port;
 mod protocol;
 mod resources;
 pub mod scratch;
@@ -22,5 +23,4 @@ pub mod tree;
 mod watch;
 
 pub use resources::{raise_open_file_limit, shortage};
-pub use spawn::without_forks;
 pub use watch::run;
