@@ -24,6 +24,17 @@ fn python_with_the_strict_checks_of_3_13() {
 }
 
 #[test]
+fn python_with_any_one_curve() {
+    for curve in ["prime256v1", "secp384r1"] {
+        let code = format!(
+            "import ssl, urllib.request as r; c = ssl.create_default_context(); \
+            c.set_ecdh_curve('{curve}'); print(r.urlopen('https://api.test/', context=c).read().decode())"
+        );
+        fetches(&[], &format!("python3 -c \"{code}\""));
+    }
+}
+
+#[test]
 #[ignore = "needs git"]
 fn git() {
     let folder = Folder::new();

@@ -9,12 +9,15 @@ use std::{
 
 use rcgen::{
     BasicConstraints, Certificate, CertificateParams, DistinguishedName, DnType,
-    ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose,
+    ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair, KeyUsagePurpose, PKCS_ECDSA_P256_SHA256,
 };
 use rustls::{ServerConfig, pki_types::PrivatePkcs8KeyDer, server::Acceptor};
 use tokio_rustls::LazyConfigAcceptor;
 
-use super::{crypto::provider, stream::Stream};
+use super::{
+    crypto::{ALL_GROUPS, QUICK_GROUPS, provider},
+    stream::Stream,
+};
 use crate::sync::lock;
 
 const DAY: Duration = Duration::from_secs(24 * 3600);
@@ -24,7 +27,8 @@ const MOST_CACHED: usize = 1000;
 pub(super) struct Authority {
     pub certificate: Certificate,
     issuer: Issuer<'static, KeyPair>,
-    by_host: Mutex<HashMap<String, Arc<ServerConfig>>>,
+    /// By host, and by whether the client knows a quick key exchange.
+    configs: Mutex<HashMap<(String, bool), Arc<ServerConfig>>>,
 }
 
 fn params(common_name: &str, hosts: Vec<String>) -> Result<CertificateParams, rcgen::Error> {
@@ -38,6 +42,11 @@ fn params(common_name: &str, hosts: Vec<String>) -> Result<CertificateParams, rc
     Ok(params)
 }
 
+/// rcgen's default, P-384, makes each handshake several times dearer for both sides.
+fn new_key() -> Result<KeyPair, rcgen::Error> {
+    KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)
+}
+
 impl Authority {
     pub fn get() -> io::Result<&'static Self> {
         static AUTHORITY: LazyLock<Result<Authority, rcgen::Error>> = LazyLock::new(Authority::new);
@@ -48,11 +57,11 @@ impl Authority {
         let mut params = params("clivet throwaway CA", Vec::new())?;
         params.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         params.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         Ok(Self {
             certificate: params.self_signed(&key)?,
             issuer: Issuer::new(params, key),
-            by_host: Mutex::default(),
+            configs: Mutex::default(),
         })
     }
 
@@ -64,19 +73,21 @@ impl Authority {
         params.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         // Python 3.13 refuses a certificate without it.
         params.use_authority_key_identifier_extension = true;
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         Ok((params.signed_by(&key, &self.issuer)?, key))
     }
 
-    fn config(&self, host: &str) -> io::Result<Arc<ServerConfig>> {
-        let mut by_host = lock(&self.by_host);
-        if let Some(config) = by_host.get(host) {
+    fn config(&self, host: &str, is_quick: bool) -> io::Result<Arc<ServerConfig>> {
+        let (mut configs, wanted) = (lock(&self.configs), (host.to_owned(), is_quick));
+        if let Some(config) = configs.get(&wanted) {
             return Ok(Arc::clone(config));
         }
         let (certificate, key) = self.issue(host).map_err(io::Error::other)?;
         let chain = vec![certificate.into()];
         let key = PrivatePkcs8KeyDer::from(key.serialize_der());
-        let mut config = ServerConfig::builder_with_provider(provider())
+        // rustls takes the client's favourite, so a slow one is offered only where nothing else will do.
+        let groups = if is_quick { QUICK_GROUPS } else { ALL_GROUPS };
+        let mut config = ServerConfig::builder_with_provider(provider(groups))
             .with_safe_default_protocol_versions()
             .and_then(|builder| {
                 builder
@@ -86,12 +97,10 @@ impl Authority {
             .map_err(io::Error::other)?;
         config.alpn_protocols = ["h2", "http/1.1", "http/1.0"].map(Vec::from).into();
         config.send_tls13_tickets = 0;
-        if by_host.len() == MOST_CACHED {
-            by_host.clear();
+        if configs.len() == MOST_CACHED {
+            configs.clear();
         }
-        Ok(Arc::clone(
-            by_host.entry(host.into()).or_insert(config.into()),
-        ))
+        Ok(Arc::clone(configs.entry(wanted).or_insert(config.into())))
     }
 }
 
@@ -99,9 +108,12 @@ impl Authority {
 /// A client names none for an IP address, and then `host` is used as it is.
 pub(crate) async fn accept_tls(stream: Stream, host: &mut String) -> io::Result<Stream> {
     let handshake = LazyConfigAcceptor::new(Acceptor::default(), stream).await?;
-    if let Some(named) = handshake.client_hello().server_name() {
+    let hello = handshake.client_hello();
+    if let Some(named) = hello.server_name() {
         named.clone_into(host);
     }
-    let config = Authority::get()?.config(host)?;
+    let offered = hello.named_groups().unwrap_or_default();
+    let is_quick = offered.iter().any(|group| QUICK_GROUPS.contains(group));
+    let config = Authority::get()?.config(host, is_quick)?;
     Ok(Stream::new(handshake.into_stream(config).await?))
 }

@@ -15,7 +15,11 @@ use tokio::{
 };
 use tokio_rustls::TlsConnector;
 
-use super::{crypto::provider, proxy::Proxy, stream::Stream};
+use super::{
+    crypto::{ALL_GROUPS, provider},
+    proxy::Proxy,
+    stream::Stream,
+};
 
 const CONNECT_WITHIN: Duration = Duration::from_secs(30);
 const LONGEST_PROXY_ANSWER: usize = 64 << 10;
@@ -151,7 +155,7 @@ fn connector(offer_http2: bool) -> TlsConnector {
     static CONFIGS: LazyLock<[Arc<ClientConfig>; 2]> = LazyLock::new(|| {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(rustls_native_certs::load_native_certs().certs);
-        let config = ClientConfig::builder_with_provider(provider())
+        let config = ClientConfig::builder_with_provider(provider(ALL_GROUPS))
             .with_safe_default_protocol_versions()
             .expect("ring supports the default versions of TLS")
             .with_root_certificates(roots)
