@@ -17,7 +17,7 @@ use crate::{
     hub::Hub,
     journal::Entry,
     message::Request,
-    net::{ListenError, Listener, Port, TrustFiles},
+    net::{Link, ListenError, Listener, Port, TrustFiles},
     recording::Recording,
     script::Script,
     server::{self, Direction, Server},
@@ -302,11 +302,7 @@ impl Simulator {
     /// Returns once all that clients have sent so far is in the journal, or after five seconds.
     pub fn settle(&self) {
         let deadline = Instant::now() + SETTLE_LIMIT;
-        {
-            let _runtime = self.hub().runtime.enter();
-            self.listener.accept_waiting();
-        }
-        let mut links = self.hub().state().audience.links();
+        let mut links = self.links();
         loop {
             links.retain(|link| !link.is_quiet());
             if links.is_empty() || Instant::now() >= deadline {
@@ -314,6 +310,18 @@ impl Simulator {
             }
             thread::sleep(Duration::from_micros(100));
         }
+    }
+
+    /// Whether a client has sent something that is not handled yet.
+    pub fn is_busy(&self) -> bool {
+        self.links().iter().any(|link| !link.is_quiet())
+    }
+
+    /// The open connections, with those that the kernel still held.
+    fn links(&self) -> Vec<Arc<Link>> {
+        let _runtime = self.hub().runtime.enter();
+        self.listener.accept_waiting();
+        self.hub().state().audience.links()
     }
 }
 

@@ -27,4 +27,4 @@ pub use self::scope::Scope;
 pub use self::signs::Signs;
 pub use self::step::{Driver, Inspection, StepRun};
 pub use self::stop::Stop;
-pub use self::trials::Trials;
+pub use self::trials::{Priority, Trials};

@@ -142,6 +142,18 @@ impl<'a> Sandbox<'a> {
                 self.0.core.take_if(|_| !self.1.holds_core);
             }
 
+            fn working(&mut self, is_working: bool) {
+                match is_working {
+                    _ if self.1.holds_core => {}
+                    true => _ = self.0.core.get_or_insert_with(Slot::seize),
+                    false => self.0.release_core(),
+                }
+            }
+
+            fn is_being_served(&self) -> bool {
+                self.0.simulator.is_some_and(Simulator::is_busy)
+            }
+
             fn dismiss(&mut self) -> bool {
                 self.1
                     .dismiss

@@ -22,6 +22,14 @@ pub struct Trials<'a> {
     own_seat_taken: AtomicBool,
 }
 
+/// Which trials get a core first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Priority {
+    Usual,
+    /// It will be quick, so it can fill the time in which others wait.
+    Low,
+}
+
 /// The right to run one trial, until it is dropped.
 pub struct Turn<'t> {
     seat: Option<Seat<'t>>,
@@ -61,6 +69,15 @@ impl<'a> Trials<'a> {
         change: impl Fn(&mut Script),
         work: impl FnOnce(&mut StepRun) -> Result<T, Stop>,
     ) -> Result<T, Stop> {
+        self.run_at(Priority::Usual, change, work)
+    }
+
+    pub fn run_at<T>(
+        &self,
+        priority: Priority,
+        change: impl Fn(&mut Script),
+        work: impl FnOnce(&mut StepRun) -> Result<T, Stop>,
+    ) -> Result<T, Stop> {
         let mut case = self.context.case.clone();
         let of_steps = case.step.iter_mut().flat_map(|step| &mut step.value.sim);
         of_steps
@@ -68,6 +85,7 @@ impl<'a> Trials<'a> {
             .for_each(change);
         let context = Context {
             case: &case,
+            rank: self.context.rank + priority as usize,
             ..self.context.clone()
         };
         CaseRun::new(context, self.drivers, None).run_to(self.index, |step| work(step))

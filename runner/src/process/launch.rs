@@ -49,6 +49,14 @@ pub trait Watcher {
     /// It has finished starting up and waits for something.
     fn waiting(&mut self) {}
 
+    /// After that, whether it is at work again while others wait to be started.
+    fn working(&mut self, _: bool) {}
+
+    /// Whether work is being done for it, which counts as its own.
+    fn is_being_served(&self) -> bool {
+        false
+    }
+
     /// Whether to end it now.
     fn dismiss(&mut self) -> bool {
         false

@@ -18,12 +18,12 @@ use super::launch::{Launch, Watcher};
 use super::pipes::Pipes;
 use super::streams::Capture;
 use super::tree::Remains;
-use super::{interrupt, resources, sys};
+use super::{gate, interrupt, resources, sys};
 use crate::observation::{Cause, Ending, Run};
 
 /// How often a waiting step looks at the clock and for Ctrl-C.
 const TICK: Duration = Duration::from_millis(50);
-/// A process that is still busy after this long is not starting up, and must not hold other cases up.
+/// A process that is still busy after this long is not starting up.
 const LONGEST_START_UP: Duration = Duration::from_secs(4);
 /// Where the system cannot say whether a process is busy, it is taken to be for this long.
 const USUAL_START_UP: Duration = Duration::from_millis(250);
@@ -204,6 +204,11 @@ impl<'a> Watched<'a> {
         {
             self.started_up = true;
             watcher.waiting();
+        } else if self.started_up {
+            // One that spins until its time limit must not hold the others up for all of that.
+            let may_hang = self.launch.timeout.is_some_and(|limit| age > limit / 2);
+            let matters = !may_hang && gate::has_queue();
+            watcher.working(matters && (watcher.is_being_served() || self.is_busy()));
         }
         if self.started_up {
             self.next_look = now + TICK;

@@ -124,6 +124,10 @@ impl Conduct {
         self
     }
 
+    pub fn has_retried(&self) -> bool {
+        self.series.iter().any(|series| series.attempts.len() > 1)
+    }
+
     pub fn shows(&self, text: &str) -> bool {
         self.stderr.contains(text) || self.product.stdout.text.contains(text)
     }

@@ -9,6 +9,7 @@ use super::addresses::Addresses;
 use super::attempts::has_lost_body;
 use super::faults::Kind;
 use super::requests::Requests;
+use crate::case::Priority;
 
 /// Long enough for a clock that counts seconds to tick, and for parallel requests to overtake.
 const HELD_BACK: Duration = Duration::from_millis(1100);
@@ -30,6 +31,16 @@ pub enum Treatment {
     ForGood(Kind),
     /// It always gets the answer of this earlier entry.
     LeadBack(usize),
+}
+
+impl Treatment {
+    /// The runs that may wait for long go first. So does one that soon shows whether the program retries.
+    pub fn priority(self) -> Priority {
+        match self {
+            Self::Once(kind) if !kind.makes_wait() && kind != Kind::Status(503) => Priority::Low,
+            _ => Priority::Usual,
+        }
+    }
 }
 
 pub struct Director {

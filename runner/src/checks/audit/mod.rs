@@ -2,6 +2,7 @@
 
 mod addresses;
 mod attempts;
+mod cells;
 mod conduct;
 mod curve;
 mod director;
@@ -17,16 +18,12 @@ mod table;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use clivet_suites::checks::audit::{Audit, MUST};
 use clivet_suites::{Contract, Level, Rule};
 
-use self::director::{Probe, Treatment};
-use self::faults::Kind;
 pub use self::healthy::Healthy;
 use self::prober::Prober;
-use self::requests::{Requests, Sample};
 pub use self::snapshot::Snapshot;
 use self::table::Cell;
 use crate::case::{Context, Driver, StepRun, Stop, Trials};
@@ -70,7 +67,7 @@ impl Driver for Audit {
             Trials::of(step),
         );
         let prober = Prober::new(&trials, &healthy, self, step.evidence, plan.options.saved)?;
-        let cells = probe_all(&prober)?;
+        let cells = cells::probe_all(&prober)?;
         let is_comparable = prober.standard.baseline.is_comparable();
         let accepted = plan
             .options
@@ -156,86 +153,6 @@ fn account_for(
             "the healthy runs have nothing in common, so no result can be judged".into(),
         )),
     }
-}
-
-fn probe_all(prober: &Prober) -> Result<Vec<Cell>, Stop> {
-    let requests = &prober.healthy.requests;
-    let of_sample = |sample: Sample| {
-        Kind::ALL
-            .into_iter()
-            .map(move |kind| (sample, kind, treatments(requests, sample.entry, kind)))
-    };
-    let mut planned: Vec<_> = requests.samples().into_iter().flat_map(of_sample).collect();
-    planned.retain(|(.., treatments)| !treatments.is_empty());
-    // Those that wait longest start first.
-    planned.sort_by_key(|(_, kind, _)| !kind.makes_wait());
-    let (total, done) = (planned.len(), AtomicUsize::new(0));
-    let cells = prober
-        .trials
-        .overlap(planned, |(sample, kind, treatments)| {
-            let cell = probe_cell(prober, sample, kind, treatments);
-            prober
-                .trials
-                .tick(done.fetch_add(1, Ordering::Relaxed) + 1, total);
-            cell
-        });
-    let mut cells: Vec<Cell> = cells.into_iter().collect::<Result<_, _>>()?;
-    cells.sort_by_key(|cell| {
-        (
-            cell.sample.entry,
-            Kind::ALL.iter().position(|kind| *kind == cell.kind),
-        )
-    });
-    Ok(cells)
-}
-
-fn treatments(requests: &Requests, entry: usize, kind: Kind) -> Vec<Treatment> {
-    match kind {
-        _ if !kind.applies_to(&requests.entries()[entry]) => Vec::new(),
-        Kind::PageCycle => requests
-            .earlier_pages(entry)
-            .into_iter()
-            .map(Treatment::LeadBack)
-            .collect(),
-        _ if kind.is_legal() => vec![Treatment::Once(kind)],
-        _ => vec![Treatment::Once(kind), Treatment::ForGood(kind)],
-    }
-}
-
-fn probe_cell(
-    prober: &Prober,
-    sample: Sample,
-    kind: Kind,
-    treatments: Vec<Treatment>,
-) -> Result<Cell, Stop> {
-    let mut cell = Cell {
-        sample,
-        kind,
-        request: prober.healthy.requests.label(sample.entry),
-        runs: Vec::new(),
-        obstacle: None,
-    };
-    for treatment in treatments {
-        // To a program that does not retry, a fault that lasts is the same as one that does not.
-        let has_retried = |run: &prober::Probed| {
-            run.conduct
-                .series
-                .iter()
-                .any(|series| series.attempts.len() > 1)
-        };
-        if matches!(treatment, Treatment::ForGood(_)) && !cell.runs.iter().any(has_retried) {
-            break;
-        }
-        match prober.probe(Probe {
-            entry: sample.entry,
-            treatment,
-        }) {
-            Ok(run) => cell.runs.push(run),
-            Err(Stop::Inconclusive(why) | Stop::Unreadable(why)) => cell.obstacle = Some(why),
-            Err(stop) => return Err(stop),
-        }
-    }
-    Ok(cell)
 }
 
 /// When changes are being accepted, the new snapshot is handed over, and a missing file is no fault.

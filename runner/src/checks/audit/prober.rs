@@ -1,6 +1,6 @@
 //! Runs the command under one probe at a time, and keeps only what a second run repeats.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
@@ -36,6 +36,7 @@ pub struct Prober<'p> {
     keeps_all: bool,
     /// Shared by runs that overlap.
     machine: RwLock<()>,
+    has_seen_a_retry: AtomicBool,
 }
 
 /// One faulted run, judged.
@@ -64,6 +65,7 @@ impl<'p> Prober<'p> {
             evidence: evidence.into(),
             keeps_all,
             machine: RwLock::default(),
+            has_seen_a_retry: false.into(),
         };
         prober.standard.add(&healthy.conduct);
         let replay = Probe {
@@ -109,7 +111,8 @@ impl<'p> Prober<'p> {
     }
 
     fn attempt(&self, probe: Probe) -> Result<(Conduct, Observation), Stop> {
-        self.trials.run(
+        self.trials.run_at(
+            probe.treatment.priority(),
             |script| script.fault.clear(),
             |step| self.observe(step, probe),
         )
@@ -139,12 +142,13 @@ impl<'p> Prober<'p> {
         } else {
             MOST_REFUSALS
         };
-        let (patience, mut began) = (self.patience(probe.treatment), None);
+        let (mut began, mut first_fault) = (None, None);
         let mut dismiss = |running: &mut Running| {
-            let began = *began.get_or_insert_with(Instant::now);
+            let (now, faults) = (Instant::now(), faulted.load(Ordering::Relaxed));
             let contact = running.simulator.and_then(Simulator::first_contact);
-            contact.unwrap_or(began + self.healthy.duration).elapsed() > patience
-                || faulted.load(Ordering::Relaxed) > most
+            let contact = contact.unwrap_or(*began.get_or_insert(now) + self.healthy.duration);
+            first_fault = first_fault.or((faults > 0).then_some(now));
+            now > self.deadline(probe.treatment, contact, first_fault) || faults > most
         };
         let options = RunOptions {
             before: Some(&mut direct),
@@ -164,15 +168,20 @@ impl<'p> Prober<'p> {
         ))
     }
 
-    /// From the first request. A fault late in a long run gets as long as one early in it.
-    fn patience(&self, treatment: Treatment) -> Duration {
-        if let Treatment::None | Treatment::Delay = treatment {
-            return self.healthy.duration + REPLAY_GRACE;
+    /// When a run is ended. A fault late in a long run is observed for as long as one early in it.
+    fn deadline(&self, treatment: Treatment, contact: Instant, fault: Option<Instant>) -> Instant {
+        let is_healthy = matches!(treatment, Treatment::None | Treatment::Delay);
+        let rest_of_run = self.healthy.duration;
+        match (self.standard.within, fault) {
+            (Some(within), _) if !is_healthy => contact + within + Duration::from_millis(100),
+            (_, Some(fault)) if !is_healthy => fault + self.wanted.observation() + rest_of_run,
+            _ => contact + 2 * rest_of_run + REPLAY_GRACE,
         }
-        let observation = self.wanted.observation() + self.healthy.duration;
-        self.standard
-            .within
-            .map_or(observation, |within| within + Duration::from_millis(100))
+    }
+
+    /// Whether any run so far has sent a request again.
+    pub fn has_seen_a_retry(&self) -> bool {
+        self.has_seen_a_retry.load(Ordering::Relaxed)
     }
 
     pub fn probe(&self, probe: Probe) -> Result<Probed, Stop> {
@@ -182,6 +191,11 @@ impl<'p> Prober<'p> {
             _ => rules::judge(standard, conduct),
         };
         let (mut conduct, observation) = self.run(probe)?;
+        if conduct.series.is_empty() && matches!(conduct.ending, Ending::EndedByUs(_)) {
+            let why = "it had not come to that request in time";
+            return Err(Stop::without_stimulus(why));
+        }
+        (self.has_seen_a_retry).fetch_or(conduct.has_retried(), Ordering::Relaxed);
         let (mut tested, was_starved) = (judge(&self.standard, &conduct), observation.was_starved);
         let is_broken = |tested: &[Tested], rule: fn(Rule) -> bool| {
             tested
