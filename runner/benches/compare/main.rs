@@ -1,10 +1,16 @@
 //! `cargo bench --bench compare [-- NAME...]`: clivet beside its floors and peers, against each goal.
 
+mod audit;
 mod cases;
+mod https;
+mod interception;
 mod measure;
 mod peers;
+mod replay;
 mod reports;
+mod server;
 mod simulator;
+mod starts;
 mod startup;
 mod table;
 mod validation;
@@ -17,13 +23,18 @@ use table::Table;
 type Result<T> = std::result::Result<T, Box<dyn Error>>;
 type Benchmark = fn(&mut Table) -> Result<()>;
 
-// `validation` is first, because a child's peak memory is never less than ours was when it started.
+// `validation` and `memory` are first, because a child's peak memory is never less than ours was when it started.
 const BENCHMARKS: &[(&str, Benchmark)] = &[
     ("validation", validation::run),
+    ("memory", audit::memory),
     ("startup", startup::run),
     ("cases", cases::trivial),
     ("waiting", cases::waiting),
     ("zaparoo", zaparoo::run),
+    ("starts", starts::run),
+    ("audit", audit::run),
+    ("interception", interception::run),
+    ("replay", replay::run),
     ("simulator", simulator::run),
     ("delays", simulator::delays),
     ("search", simulator::search),

@@ -22,6 +22,13 @@ impl Samples {
         self.0.sort_by(f64::total_cmp);
     }
 
+    /// Takes the figures of one run, which measured several things.
+    pub fn push_each<const N: usize>(all: &mut [Self; N], figures: [f64; N]) {
+        for (samples, figure) in all.iter_mut().zip(figures) {
+            samples.push(figure);
+        }
+    }
+
     pub fn median(&self) -> f64 {
         self.0[self.0.len() / 2]
     }

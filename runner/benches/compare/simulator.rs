@@ -2,7 +2,6 @@
 
 mod client;
 pub mod floor;
-mod server;
 
 use std::{
     env, fs,
@@ -13,11 +12,12 @@ use std::{
 
 use serde_json::json;
 
-use self::{client::Client, server::Server};
+use self::client::Client;
 use crate::{
     Result,
     measure::{RUNS, Run, Samples, clivet},
     peers,
+    server::Server,
     table::{Goal, Table},
 };
 
@@ -69,7 +69,7 @@ fn scripted(interpreter: &str, script: &Path, source: &str) -> Result<Command> {
 }
 
 fn contenders() -> Result<[Peer; 5]> {
-    let (ws, mockttp) = (peers::npm(&["ws@8.23.0"])?, peers::npm(&["mockttp@4.6.5"])?);
+    let (ws, mockttp) = (peers::npm(&["ws@8.23.0"])?, peers::npm(&["mockttp@4.7.0"])?);
     let websockets = peers::installed("websockets@17.4", |folder| {
         Run::of(
             Command::new("python3")
@@ -101,7 +101,7 @@ fn contenders() -> Result<[Peer; 5]> {
             HEALTHY,
         ),
         (
-            "mockttp 4.6.5, echoing",
+            "mockttp 4.7.0, echoing",
             scripted(
                 "node",
                 &mockttp.join("server.mjs"),
@@ -137,10 +137,8 @@ impl Peer {
         );
         let private = server.memory_mib("RssAnon:")?;
         let alone = client::rate(&mut crowd[..1], CALLS / 10)?;
-        self.figures
-            .iter_mut()
-            .zip([start, alone, together, cpu, memory, private])
-            .for_each(|(samples, figure)| samples.push(figure));
+        let figures = [start, alone, together, cpu, memory, private];
+        Samples::push_each(&mut self.figures, figures);
         Ok(())
     }
 }
@@ -167,6 +165,12 @@ pub fn run(table: &mut Table) -> Result<()> {
         "Simulator CPU for a call, over ws's",
         over_ws(3),
         Goal::AtMost(0.5),
+        "x",
+    );
+    table.goal(
+        "Simulator CPU for a call, over the echo's",
+        peers[0].figures[3].median() / peers[4].figures[3].median(),
+        Goal::AtMost(1.2),
         "x",
     );
     table.goal(
