@@ -1,13 +1,18 @@
-//! Reading saved reports, and writing files that may hold private output.
+//! Reading saved reports, and writing files whole or not at all.
 
-use std::fs::{self, OpenOptions};
+use std::fs::{self, OpenOptions, Permissions};
 use std::io::{self, BufWriter, Write};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use tempfile::NamedTempFile;
 
 use crate::{FORMAT, Report, visible};
+
+/// Permissions, before the umask.
+pub(crate) const PRIVATE: u32 = 0o600;
+const ORDINARY: u32 = 0o666;
 
 /// Why a saved report could not be read.
 #[derive(Debug, thiserror::Error)]
@@ -70,18 +75,31 @@ pub fn write_private(
     let Some(path) = replaceable(path.as_ref())? else {
         return fill(&OpenOptions::new().append(true).open(path)?);
     };
-    let draft = draft(&path)?;
+    let draft = draft(&path, PRIVATE)?;
     fill(draft.as_file())?;
     draft.persist(&path)?;
     Ok(())
 }
 
-/// A private file beside `path`, which is removed unless it is renamed into place.
-pub(crate) fn draft(path: &Path) -> io::Result<NamedTempFile> {
+/// Writes an ordinary file, whole or not at all, and makes its folder.
+///
+/// This is for a name that clivet chose, so a link of that name is replaced and not followed.
+pub fn write_public(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let mut draft = draft(path, ORDINARY)?;
+    draft.write_all(bytes)?;
+    draft.persist(path)?;
+    Ok(())
+}
+
+/// A file beside `path`, which is removed unless it is renamed into place.
+pub(crate) fn draft(path: &Path, mode: u32) -> io::Result<NamedTempFile> {
     let path = std::path::absolute(path)?;
     let folder = path.parent().ok_or(io::ErrorKind::IsADirectory)?;
     fs::create_dir_all(folder)?;
-    NamedTempFile::with_prefix_in(".clivet-", folder)
+    tempfile::Builder::new()
+        .prefix(".clivet-")
+        .permissions(Permissions::from_mode(mode))
+        .tempfile_in(folder)
 }
 
 /// The regular file, present or not, that `path` leads to through links.

@@ -20,7 +20,7 @@ mod text;
 mod verdict;
 mod words;
 
-pub use file::{LoadError, write_private};
+pub use file::{LoadError, write_private, write_public};
 pub use json::{write_inert, write_json};
 pub use known::{case_matches, count_matches};
 pub use merge::{MergeError, merge};

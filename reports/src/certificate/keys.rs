@@ -8,7 +8,7 @@ use minisign::{KeyAlgorithm, KeyPair, PublicKeyBox, SecretKeyBox, SignatureBox};
 
 use super::error::{Error, Rejection};
 use super::files::{read, with_suffix};
-use crate::file::draft;
+use crate::file::{PRIVATE, draft};
 
 /// Writes `prefix.key` and `prefix.pub`, unless either exists, and returns their paths.
 pub fn generate_keys(prefix: &Path) -> Result<[PathBuf; 2], Error> {
@@ -29,7 +29,7 @@ fn create(path: &Path, text: &str) -> Result<(), Error> {
         path: path.to_owned(),
         cause,
     };
-    let mut file = draft(path).map_err(failed)?;
+    let mut file = draft(path, PRIVATE).map_err(failed)?;
     file.write_all(text.as_bytes())
         .and_then(|()| file.as_file().sync_all())
         .map_err(failed)?;

@@ -99,8 +99,7 @@ pub fn run(args: Args) -> Result<Exit, Error> {
 }
 
 fn write(path: &Path, text: &str) -> Result<(), Error> {
-    write_private(path, |file| file.write_all(text.as_bytes()))
-        .map_err(|error| Error::new(Exit::UNJUDGED, format!("{}: {error}", path.display())))?;
+    write_private(path, |file| file.write_all(text.as_bytes())).map_err(Error::unwritable(path))?;
     Ok(writeln!(io::stdout(), "wrote {}", path.display())?)
 }
 

@@ -1,9 +1,11 @@
 //! `clivet man`: the manual pages.
 
-use std::path::PathBuf;
-use std::{fs, io};
+use std::io;
+use std::path::{Path, PathBuf};
 
-use clap::CommandFactory;
+use clap::{Command, CommandFactory};
+use clap_mangen::Man;
+use clivet_reports::write_public;
 
 use super::{Cli, Error, Exit};
 
@@ -16,12 +18,24 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<Exit, Error> {
     match args.out {
-        None => clap_mangen::Man::new(Cli::command()).render(&mut io::stdout())?,
-        Some(folder) => fs::create_dir_all(&folder)
-            .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder))
-            .map_err(|error| {
-                io::Error::other(format!("cannot write into {}: {error}", folder.display()))
-            })?,
+        None => Man::new(Cli::command()).render(&mut io::stdout())?,
+        Some(folder) => {
+            let mut command = Cli::command().disable_help_subcommand(true);
+            // This gives each subcommand its full name.
+            command.build();
+            write_pages(&command, &folder)?;
+        }
     }
     Ok(Exit::OK)
+}
+
+/// clap_mangen's own `generate_to` would write through a link that has a page's name.
+fn write_pages(command: &Command, folder: &Path) -> Result<(), Error> {
+    let (page, mut text) = (Man::new(command.clone()), Vec::new());
+    page.render(&mut text)?;
+    let path = folder.join(page.get_filename());
+    write_public(&path, &text).map_err(Error::unwritable(&path))?;
+    command
+        .get_subcommands()
+        .try_for_each(|below| write_pages(below, folder))
 }

@@ -33,6 +33,7 @@ mod write_known;
 use std::env;
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -129,6 +130,15 @@ impl Error {
     /// Bad usage, or a bad input file.
     pub fn usage(message: impl Display) -> Self {
         Self::new(Exit::USAGE, message)
+    }
+
+    fn unwritable(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |error| {
+            Self::new(
+                Exit::UNJUDGED,
+                format!("cannot write {}: {error}", path.display()),
+            )
+        }
     }
 
     /// The message quotes a line of the file, which may hold a credential.

@@ -37,7 +37,9 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         .command(&args.command)
         .refuse_overwriting([&args.out])?;
     // The real run may not be repeatable, so it must not end in a file that cannot be written.
-    try_writing(&args.out).map_err(|error| unwritable(Exit::USAGE, &args.out, &error))?;
+    try_writing(&args.out)
+        .map_err(Error::unwritable(&args.out))
+        .map_err(Error::usage)?;
     let script = script(args.upstream)?;
     let reserved = Simulator::reserve().map_err(|error| Error::new(Exit::UNJUDGED, error))?;
     let words = args.command.iter().map(|word| aimed(word, &reserved));
@@ -91,7 +93,7 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         }
     }
     write_private(&args.out, |file| recording.write_har(file))
-        .map_err(|error| unwritable(Exit::UNJUDGED, &args.out, &error))?;
+        .map_err(Error::unwritable(&args.out))?;
     Ok(Exit(code))
 }
 
@@ -161,8 +163,4 @@ fn gap(exchange: &Exchange) -> Option<String> {
 
 fn warn(text: &str) -> io::Result<()> {
     writeln!(io::stderr(), "clivet: warning: {}", visible(text))
-}
-
-fn unwritable(exit: Exit, path: &Path, error: &io::Error) -> Error {
-    Error::new(exit, format!("cannot write {}: {error}", path.display()))
 }

@@ -1,14 +1,12 @@
 //! `run --update`: accepts the changed results and retry curves of saved audits, and nothing else.
 
-use std::fs;
-use std::io::Write;
 use std::path::Path;
 
-use clivet_reports::{CaseStatus, Finding, Report, Severity, visible};
+use clivet_reports::{CaseStatus, Finding, Report, Severity, visible, write_public};
 use clivet_suites::Rule;
 use clivet_suites::audit::SAVED_RESULT;
 
-use super::{Error, Exit};
+use super::Error;
 use crate::checks::audit::Snapshot;
 use crate::init::infer;
 use crate::plan::Plan;
@@ -29,7 +27,8 @@ pub fn accept(plan: &Plan, report: &mut Report) -> Result<String, Error> {
         else {
             continue;
         };
-        write(&change.file, change.text.as_bytes())?;
+        write_public(&change.file, change.text.as_bytes())
+            .map_err(Error::unwritable(&change.file))?;
         let is_of_schema =
             |finding: &Finding| finding.clause == SAVED_RESULT && finding.rule == Rule::Schema.id();
         let schema = Path::new(&plan.suite.origin)
@@ -38,10 +37,8 @@ pub fn accept(plan: &Plan, report: &mut Report) -> Result<String, Error> {
         let values = Snapshot::load(&change.file).map_err(Error::usage)?.values();
         let is_inferred_again = schema.exists() && case.findings.iter().any(is_of_schema);
         if is_inferred_again {
-            write(
-                &schema,
-                format!("{:#}\n", infer::schema(&values.iter().collect::<Vec<_>>())).as_bytes(),
-            )?;
+            let inferred = format!("{:#}\n", infer::schema(&Vec::from_iter(&values)));
+            write_public(&schema, inferred.as_bytes()).map_err(Error::unwritable(&schema))?;
         }
         let is_change = |finding: &Finding| {
             [Rule::ChangedResult.id(), Rule::ChangedCurve.id()].contains(&finding.rule.as_str())
@@ -74,24 +71,5 @@ pub fn accept(plan: &Plan, report: &mut Report) -> Result<String, Error> {
         "No saved result or curve has changed.".into()
     } else {
         lines.join("\n")
-    })
-}
-
-/// Whole or not at all, with the permissions of an ordinary file.
-pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Error> {
-    use std::os::unix::fs::PermissionsExt;
-    let folder = path.parent().unwrap_or(Path::new("."));
-    let written = fs::create_dir_all(folder).and_then(|()| {
-        let mut file = tempfile::Builder::new()
-            .permissions(fs::Permissions::from_mode(0o666))
-            .tempfile_in(folder)?;
-        file.write_all(bytes)?;
-        Ok(file.persist(path)?)
-    });
-    written.map(drop).map_err(|error| {
-        Error::new(
-            Exit::UNJUDGED,
-            format!("{} could not be written: {error}", path.display()),
-        )
     })
 }

@@ -147,3 +147,14 @@ fn a_rerun_line_writes_no_report() {
     let report = Folder::new().shell(line).exits(1).report();
     assert_eq!(report.cases[0].rerun, "clivet check -- echo --report x");
 }
+
+#[test]
+fn a_manual_page_replaces_a_link_and_not_the_file_behind_it() {
+    let folder = Folder::new();
+    folder
+        .write("notes", "mine")
+        .shell("mkdir man1 && ln -s ../notes man1/clivet.1 && clivet man --out man1")
+        .exits(0);
+    assert_eq!(folder.read("notes"), "mine");
+    assert!(folder.read("man1/clivet.1").contains(".TH clivet 1"));
+}

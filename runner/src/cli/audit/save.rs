@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::Path;
 
-use clivet_reports::{Report, shell_line};
+use clivet_reports::{Report, shell_line, write_public};
 use clivet_simulator::credentials;
 use clivet_suites::audit::{Audited, saved_contract};
 use clivet_suites::placeholder::{self, Builtin};
@@ -237,7 +237,8 @@ fn files(
 }
 
 fn write_all(folder: &Path, files: &BTreeMap<String, Vec<u8>>) -> Result<(), Error> {
-    files
-        .iter()
-        .try_for_each(|(name, bytes)| update::write(&folder.join(name), bytes))
+    files.iter().try_for_each(|(name, bytes)| {
+        let path = folder.join(name);
+        write_public(&path, bytes).map_err(Error::unwritable(&path))
+    })
 }
