@@ -38,6 +38,8 @@ pub struct Options {
     pub outputs: Vec<PathBuf>,
     /// Answers and faults that lie under every case's own. Only `{sim.*}` expands in it.
     pub sim: Option<Script>,
+    /// The file that `sim` was read from.
+    pub script_file: Option<PathBuf>,
     /// What a program may do although its contract asks for the guard.
     pub allow: Allowances,
     /// The program starts in this copy of the caller's own folders, with the caller's variables.

@@ -1,11 +1,12 @@
 //! The flags that say where the simulator's answers come from.
 
-use std::path::{self, Path, PathBuf};
+use std::path::{self, PathBuf};
 
 use clivet_simulator::{Recording, Script};
 use clivet_suites::placeholder::{self, Builtin};
 
 use super::Error;
+use crate::options::Options;
 
 #[derive(clap::Args, Clone, Default)]
 #[group(skip)]
@@ -55,9 +56,13 @@ impl Answers {
         Ok(Some(script))
     }
 
-    /// The files that these flags name. Those that the script names are in [`Script::files`].
-    pub fn files(&self) -> impl Iterator<Item = &Path> {
-        self.replay.iter().chain(&self.script).map(PathBuf::as_path)
+    /// `options` with these answers, if any are given.
+    pub fn added_to(&self, options: Options, is_aimed: bool) -> Result<Options, Error> {
+        Ok(Options {
+            sim: self.load(is_aimed)?.or(options.sim),
+            script_file: self.script.clone(),
+            ..options
+        })
     }
 
     /// These flags again, for a command line that repeats the run.

@@ -8,7 +8,6 @@ use clivet_suites::checks::backoff::{Backoff, Expected};
 use clivet_suites::{Refusal, Retries, Target};
 
 use super::answers::Answers;
-use super::inputs::Inputs;
 use super::output::{Output, execute};
 use super::pick::Program;
 use super::{Error, Exit};
@@ -94,21 +93,16 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         refusal: args.refusal,
         path: args.path,
     }
-    .into_suite();
+    .into_suite()
+    .map_err(Error::usage)?;
     let is_aimed = args.program.is_aimed();
-    let as_proxy = || (!is_aimed).then(|| Script::default().intercept(true));
     let options = Options {
         jobs: args.jobs.map(NonZero::get),
-        sim: args.answers.load(is_aimed)?.or_else(as_proxy),
+        sim: (!is_aimed).then(|| Script::default().intercept(true)),
         ..args.output.options()
     };
-    Inputs::default()
-        .files(args.answers.files())
-        .files(options.sim.iter().flat_map(Script::files))
-        .refuse_overwriting(args.output.paths())?;
-    let plan = args
-        .program
-        .plan(suite.map_err(Error::usage)?, Target::default(), options)?;
+    let options = args.answers.added_to(options, is_aimed)?;
+    let plan = args.program.plan(suite, Target::default(), options)?;
     let mut report = execute(&plan)?;
     // A case with a finding of its own has said more than a comparison would.
     if let (Some(asked), [own, with_header, ..]) = (args.retry_after, &mut report.cases[..])

@@ -57,17 +57,15 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         exit: args.exit.or(args.expect),
         timeout: args.timeout,
     };
+    let is_aimed = is_aimed(&args.command);
     let options = Options {
-        sim: args.answers.load(is_aimed(&args.command))?,
         command: args.command,
         in_place: true,
         ..args.output.options()
     };
-    let mut report = execute(&Plan::new(
-        suite.into_watched_suite().map_err(Error::usage)?,
-        Target::default(),
-        options,
-    )?)?;
+    let options = args.answers.added_to(options, is_aimed)?;
+    let suite = suite.into_watched_suite().map_err(Error::usage)?;
+    let mut report = execute(&Plan::new(suite, Target::default(), options)?)?;
     crate::engine::conclude_one_run(&mut report);
     args.output.deliver(&report)
 }

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use clivet_reports::{shell_line, visible, write_private};
 use clivet_suites::{Suite, Target, builtin_names};
 
-use super::answers::{Answers, is_aimed};
+use super::answers::Answers;
 use super::inputs::Inputs;
 use super::pick::{DEFAULT_TARGET, Program};
 use super::{Error, Exit};
@@ -61,17 +61,13 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     }
     let chosen = args.suite.map(Suite::load).transpose()?;
     interrupt::watch()?;
-    let variables = args.program.env.iter().map(|(_, value)| value);
-    let sim = args.answers.load(is_aimed(words.iter().chain(variables)))?;
-    let options = Options {
-        sim,
-        ..Options::default()
-    };
+    let options = args
+        .answers
+        .added_to(Options::default(), args.program.is_aimed())?;
     let plan = args
         .program
         .plan(Suite::probe(&[]), Target::default(), options)?;
-    let inputs = Inputs::of(&plan).files(args.answers.files());
-    inputs.refuse_overwriting(may_write_target.then_some(DEFAULT_TARGET))?;
+    Inputs::of(&plan).refuse_overwriting(may_write_target.then_some(DEFAULT_TARGET))?;
 
     let start = Start::of(&plan, &words);
     let (text, advice) = match &args.new_suite {

@@ -46,6 +46,7 @@ impl Inputs {
             .files(&suite.files)
             .files(&target.path)
             .files(&options.case_file)
+            .files(&options.script_file)
             .files(options.sim.iter().flat_map(Script::files))
             .files(&plan.executable)
             .command(&plan.command)

@@ -6,7 +6,6 @@ use clivet_simulator::Span;
 use clivet_suites::{Suite, Target};
 
 use super::answers::Answers;
-use super::inputs::Inputs;
 use super::output::{Output, execute};
 use super::pick::Program;
 use super::{Error, Exit};
@@ -47,9 +46,6 @@ pub fn run(args: Args) -> Result<Exit, Error> {
             "nothing aims the program at the simulator: put {sim.url}, {sim.ws}, {sim.address} or {sim.port} in CMD, or in --env NAME=VALUE",
         ));
     }
-    Inputs::default()
-        .files(args.answers.files())
-        .refuse_overwriting(args.output.paths())?;
     let mut suite = Suite::load(SUITE)?;
     suite
         .retime(args.poll_gap, args.settle, args.observe)
@@ -60,9 +56,9 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     };
     let options = Options {
         jobs: args.jobs.map(NonZero::get),
-        sim: args.answers.load(is_aimed)?,
         ..args.output.options()
     };
-    args.output
-        .deliver(&execute(&args.program.plan(suite, target, options)?)?)
+    let options = args.answers.added_to(options, is_aimed)?;
+    let plan = args.program.plan(suite, target, options)?;
+    args.output.deliver(&execute(&plan)?)
 }

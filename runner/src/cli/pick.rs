@@ -94,10 +94,7 @@ impl Pick {
     pub fn plan_with(self, answers: &Answers, options: Options) -> Result<Plan, Error> {
         let (suite, target) = self.load()?;
         let aimed = answers.is_given() && self.aims_at_simulator(&suite, &target);
-        let options = Options {
-            sim: answers.load(aimed)?.or(options.sim),
-            ..options
-        };
+        let options = answers.added_to(options, aimed)?;
         if !suite.contract.guard
             && let Some(flag) = self.program.guard.words().first()
         {
@@ -122,9 +119,7 @@ impl Pick {
         let sources = files
             .map(|cases| &cases[0].source)
             .chain([&suite.contract.source, &target.source]);
-        is_aimed(&self.program.command)
-            || is_aimed(self.program.env.iter().map(|(_, value)| value))
-            || is_aimed(sources.map(|source| &source.text))
+        self.program.is_aimed() || is_aimed(sources.map(|source| &source.text))
     }
 
     /// `clivet run` with these flags.

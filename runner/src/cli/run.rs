@@ -86,7 +86,6 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         .filter(|path| !path.exists());
     Inputs::default()
         .files(&args.failed)
-        .files(args.answers.files())
         .refuse_overwriting(args.output.paths().chain(made))?;
     let settings = args.shard.map(|_| Settings::of(&plan)).transpose()?;
     args.output.warn_of_idle_settings(&plan)?;

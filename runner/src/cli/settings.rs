@@ -42,6 +42,7 @@ impl Settings {
             sim,
             allow,
             mirror,
+            script_file: _,
             command: _,
             workdir: _,
             in_place: _,

@@ -86,6 +86,18 @@ fn no_output_replaces_an_input() {
             "part.json",
             "run --script script.toml --report json=part.json",
         ),
+        (
+            "script.toml",
+            "check --script script.toml --report json=script.toml -- echo {}",
+        ),
+        (
+            "script.toml",
+            "audit --script script.toml --report json=script.toml -- true",
+        ),
+        (
+            "script.toml",
+            "backoff --script script.toml --report json=script.toml -- true",
+        ),
         ("clivet.toml", "explore --out clivet.toml"),
         ("r.json", "report here/r.json --report json=r.json"),
         (

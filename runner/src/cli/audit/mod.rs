@@ -67,11 +67,9 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         jobs: args.jobs.map(NonZero::get),
         allow: args.guard.allowances(),
         sim: Some(source.intercept(true)),
+        script_file: args.answers.script,
         ..args.output.options()
     };
-    Inputs::default()
-        .files(args.answers.files())
-        .refuse_overwriting(&options.outputs)?;
     let name = args
         .save
         .as_ref()
