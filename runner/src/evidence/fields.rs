@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use clivet_reports::diff::too_large;
 use clivet_suites::assertion::{Stream as On, StreamTest};
 use serde_json::Value;
-use serde_json_path::JsonPath;
+use serde_json_path::{JsonPath, NormalizedPath};
 
 use crate::judge::framing::Framed;
 
@@ -46,10 +46,7 @@ pub fn of_output(paths: Option<Vec<String>>, framed: &Framed, tests: &[&StreamTe
                 continue;
             };
             for node in path.query_located(&output) {
-                let steps = node.location().iter();
-                let place: String = steps
-                    .map(|step| step.as_name().map_or("[]".into(), member))
-                    .collect();
+                let place = place_of(node.location(), &output);
                 if let Some(place) = place.strip_prefix('.') {
                     note_types(place, node.node(), deep, &mut fields);
                 }
@@ -63,10 +60,40 @@ pub fn of_output(paths: Option<Vec<String>>, framed: &Framed, tests: &[&StreamTe
     fields
 }
 
-/// A key such as a path, an id or a time is data, which differs from run to run.
-fn member(key: &str) -> String {
-    let is_data = key.contains('/') || key.bytes().filter(u8::is_ascii_digit).count() >= 4;
-    format!(".{}", if is_data { "*" } else { key })
+fn place_of(location: &NormalizedPath, mut holder: &Value) -> String {
+    let mut place = String::new();
+    for step in location.iter() {
+        if let Some(name) = step.as_name() {
+            place += &member(name, holder);
+            holder = &holder[name];
+        } else {
+            place += "[]";
+            holder = &holder[step.as_index().unwrap_or_default()];
+        }
+    }
+    place
+}
+
+/// A key such as a path, an id or a time is data, which differs from run to run, and so stands as `*`.
+///
+/// `iso8601` and `bytes/s` could be either. They are fields when a plain name stands beside them.
+fn member(key: &str, object: &Value) -> String {
+    const MOST_NEIGHBOURS: usize = 50;
+    let digits = |key: &str| key.bytes().filter(u8::is_ascii_digit).count();
+    let may_be_data = |key: &str| key.contains('/') || digits(key) >= 4;
+    let is_word = |key: &str, marks: &str| {
+        key.starts_with(char::is_alphabetic)
+            && key
+                .chars()
+                .all(|c| c.is_alphanumeric() || marks.contains(c))
+    };
+    let neighbours = object.as_object().into_iter().flatten();
+    let mut neighbours = neighbours.map(|(other, _)| other).take(MOST_NEIGHBOURS);
+    let is_field = !may_be_data(key)
+        || (is_word(key, "_-./")
+            && digits(key) <= 5
+            && neighbours.any(|other| is_word(other, "_-") && !may_be_data(other)));
+    format!(".{}", if is_field { key } else { "*" })
 }
 
 fn note_types(path: &str, value: &Value, deep: bool, fields: &mut Fields) {
@@ -86,8 +113,13 @@ fn note_types(path: &str, value: &Value, deep: bool, fields: &mut Fields) {
                 .for_each(|item| note_types(&path, item, deep, fields));
         }
         Value::Object(members) if deep => {
-            for (key, value) in members {
-                note_types(&(path.to_owned() + &member(key)), value, deep, fields);
+            for (key, inner) in members {
+                note_types(
+                    &(path.to_owned() + &member(key, value)),
+                    inner,
+                    deep,
+                    fields,
+                );
             }
         }
         _ => {}

@@ -65,6 +65,18 @@ fn removed_and_retyped_fields_are_regressions_but_not_added_ones_or_data() {
 }
 
 #[test]
+fn a_name_with_digits_or_a_slash_is_a_field_among_other_fields() {
+    let old = printing(r#""iso8601":1,"bytes/s":1,"/tmp/a":1,"jobs":{"job1234":1,"a/b":1}"#);
+    assert_eq!(
+        regressions(&project(""), &old, &printing(r#""jobs":{"job5678":1}"#)),
+        [
+            "field-removed stdout.bytes/s",
+            "field-removed stdout.iso8601"
+        ]
+    );
+}
+
+#[test]
 fn a_marker_that_a_program_uses_as_a_key_is_the_same_field_in_each_run() {
     let folder = project("");
     let cases = folder
