@@ -65,10 +65,7 @@ impl Plan {
             .map(|path| Workdir::list(&path).map_err(|error| Error::Workdir { path, error }))
             .transpose()?;
         if suite.contract.mirror && options.mirror.is_none() && !options.in_place {
-            let steps = suite.cases.iter().flat_map(|case| &case.step);
-            let words = steps.flat_map(|step| step.program.iter().flatten().map(OsString::from));
-            let words: BTreeSet<OsString> = words.chain(options.command.iter().cloned()).collect();
-            let mirror = Workdir::mirror(&Vec::from_iter(words));
+            let mirror = Workdir::mirror(&command_words(&suite, &options));
             options.mirror = Some(mirror.map_err(|error| Error::Workdir {
                 path: ".".into(),
                 error,
@@ -119,10 +116,15 @@ impl Plan {
                 .chain(given().map(|(_, value)| value.into()));
             Guarded::new(guard, words, copied.unwrap_or(".".as_ref()))
         });
+        let mut secrets = Secrets::of(&target, &options, &command);
+        // Such a program reads the user's own files, and what it sends and prints may be saved.
+        if options.mirror.is_some() {
+            secrets.add_from_files(&command_words(&suite, &options));
+        }
         Ok(Self {
             environment,
             guarded,
-            secrets: Secrets::of(&target, &options, &command),
+            secrets,
             seats: Seats::new(options.jobs)
                 .copying(workdir.as_ref())
                 .generous(options.mirror.is_some()),
@@ -277,4 +279,12 @@ impl Plan {
             named.filter(|path| !self.options.in_place && path.is_absolute() && path.is_file());
         self.executable.iter().cloned().chain(files).collect()
     }
+}
+
+/// Each word of the given command, and of the programs that steps start in its place.
+fn command_words(suite: &Suite, options: &Options) -> Vec<OsString> {
+    let steps = suite.cases.iter().flat_map(|case| &case.step);
+    let words = steps.flat_map(|step| step.program.iter().flatten().map(OsString::from));
+    let words: BTreeSet<_> = words.chain(options.command.iter().cloned()).collect();
+    Vec::from_iter(words)
 }

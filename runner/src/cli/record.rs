@@ -55,6 +55,7 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         ..Options::default()
     };
     let mut secrets = Secrets::of(&Target::default(), &in_place, &args.command);
+    secrets.add_from_files(&args.command);
     let journal = simulator.journal();
     let exchanges = Exchange::all(&journal);
     let (recording, _) = Recording::of(&exchanges).scrubbed(&secrets.credentials());

@@ -19,7 +19,6 @@ use traffic::Traffic;
 #[derive(Clone, Default)]
 pub struct Secrets {
     known: Vec<Secret>,
-
     traffic: Vec<Traffic>,
     /// Built on first use, as a passing run shows no evidence.
     mask: Arc<OnceLock<Mask>>,
@@ -29,7 +28,6 @@ impl Secrets {
     pub fn of(target: &Target, options: &Options, command: &[OsString]) -> Self {
         Self {
             known: given::secrets(target, options, command),
-
             ..Self::default()
         }
     }
@@ -44,6 +42,12 @@ impl Secrets {
 
     pub fn add(&mut self, text: &str) {
         self.known.push(Secret::Anywhere(text.into()));
+        self.mask = Arc::default();
+    }
+
+    /// Adds the credentials in the files that `words` name, such as a program's settings.
+    pub fn add_from_files(&mut self, words: &[OsString]) {
+        self.known.extend(given::in_files(words));
         self.mask = Arc::default();
     }
 

@@ -170,3 +170,23 @@ fn a_manual_page_replaces_a_link_and_not_the_file_behind_it() {
     assert_eq!(folder.read("notes"), "mine");
     assert!(folder.read("man1/clivet.1").contains(".TH clivet 1"));
 }
+
+#[test]
+fn a_saved_audit_holds_no_credential_of_a_file_that_its_command_names() {
+    let script = r#"value() { sed -n "s/^$1 = //p" "$2"; }
+curl -qfsS "https://api.test/bot$(value api_key "$1")/items" && echo " $(value password "$1")""#;
+    let folder = Folder::new();
+    folder
+        .write("tool.sh", script)
+        .write(
+            "settings",
+            "api_key = Dummy9Other5Kk2Jj7Hh3\npassword = Dummy1Third8Aa6Bb4Cc\n",
+        )
+        .write("api.toml", "route = [{ path = '/*', body = 'lamp' }]");
+    let line =
+        "clivet audit --observe 1s --script api.toml --save api --name it -- sh tool.sh settings";
+    let said = folder.shell(line).stderr;
+    assert!(said.contains("Saved as `it`"), "{said}");
+    folder.shell("grep -r Dummy api").exits(1);
+    folder.shell("clivet run --suite api --case it").exits(0);
+}

@@ -1,17 +1,21 @@
 //! Collects the secrets of a target, a command and the environment.
 
-use std::env;
+use std::collections::BTreeSet;
 use std::ffi::OsString;
+use std::{env, fs};
 
-use clivet_simulator::credentials::{is_distinctive, is_secret_name, looks_random};
+use clivet_simulator::credentials::{self, is_distinctive, is_secret_name, looks_random};
 use clivet_suites::{Arguments, Form, Step, Target, placeholder};
 
 use super::command::{in_command, in_text, named};
 use super::mask::Secret;
 use crate::options::Options;
+use crate::process::named_paths;
 
 /// A passed value that is shorter is a setting, such as `1` or `prod`.
 const SHORTEST_PASSED: usize = 8;
+/// A larger file is data, and holds no settings.
+const LARGEST_SETTINGS: u64 = 64 << 10;
 
 pub fn secrets(target: &Target, options: &Options, command: &[OsString]) -> Vec<Secret> {
     let text = |word: &OsString| word.to_string_lossy().into_owned();
@@ -46,6 +50,27 @@ pub fn secrets(target: &Target, options: &Options, command: &[OsString]) -> Vec<
     }
     secrets.extend(passed(target));
     secrets
+}
+
+/// The credentials in the files that `words` name. Such a file may be a script, in which
+/// `token = read_token` holds none, so only a value that looks random counts.
+pub fn in_files(words: &[OsString]) -> Vec<Secret> {
+    let named: BTreeSet<_> = words
+        .iter()
+        .flat_map(|word| named_paths::within(word))
+        .collect();
+    let is_settings =
+        |found: fs::Metadata| found.is_file() && (1..=LARGEST_SETTINGS).contains(&found.len());
+    let files = named
+        .into_iter()
+        .filter(|path| path.metadata().is_ok_and(is_settings));
+    let found = files
+        .flat_map(fs::read)
+        .flat_map(|text| credentials::in_text(&text));
+    found
+        .filter(|found| found.is_sure && looks_random(&found.value))
+        .map(|found| Secret::Anywhere(found.value.into()))
+        .collect()
 }
 
 fn passed(target: &Target) -> Vec<Secret> {
