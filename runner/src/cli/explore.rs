@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use clivet_reports::{CaseReport, CaseStatus, ClauseStatus, Report, write_private};
 
-use super::inputs::Inputs;
+use super::inputs::{Inputs, destination};
 use super::output::{Output, Progress};
 use super::pick::Pick;
 use super::{Error, Exit};
@@ -56,7 +56,9 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         plan.suite.cases.iter().any(|case| case.id == id)
     });
     let runner = Runner::new(&plan);
-    let (explorer, mut unusable) = Explorer::new(&runner, seed, id)?;
+    let folder = args.out.as_deref().and_then(Path::parent);
+    let folder = destination(&Path::new(".").join(folder.unwrap_or(Path::new(""))))?;
+    let (explorer, mut unusable) = Explorer::new(&runner, seed, id, folder)?;
     if explorer.commands() == 0 {
         if unusable.is_empty() {
             let message = "nothing to explore: no step that this target can run has a `mode`, should succeed and talks to the device";

@@ -109,7 +109,7 @@ impl Inputs {
                 }
                 continue;
             }
-            let place = resolved(output)?;
+            let place = destination(output)?;
             let shown = output.display();
             let identity = match fs::metadata(output).or_else(|_| fs::metadata(&place)) {
                 Ok(found) if found.is_file() => Identity::Inode(found.dev(), found.ino()),
@@ -141,7 +141,7 @@ impl Inputs {
     /// The input that is this file, or that holds it.
     fn holding(&self, output: &Identity, place: &Path) -> Option<&PathBuf> {
         let is_above =
-            |folder: &&PathBuf| resolved(folder).is_ok_and(|folder| place.starts_with(folder));
+            |folder: &&PathBuf| destination(folder).is_ok_and(|folder| place.starts_with(folder));
         let artifact = self.artifacts.iter().find(is_above);
         let &Identity::Inode(device, inode) = output else {
             return artifact;
@@ -177,7 +177,7 @@ pub fn is_report(path: &Path) -> bool {
 }
 
 /// Where a path will lead, through links, once its missing folders are made.
-fn resolved(path: &Path) -> io::Result<PathBuf> {
+pub fn destination(path: &Path) -> io::Result<PathBuf> {
     const MOST_LINKS: usize = 40;
     let mut pending = path::absolute(path)?;
     for _ in 0..MOST_LINKS {

@@ -5,6 +5,7 @@ mod shrink;
 mod subjects;
 
 use std::cell::Cell;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clivet_reports::{CaseReport, CaseStatus, Finding, KnownReport, Severity, case_matches};
@@ -26,7 +27,7 @@ const MOST_SHRUNK: usize = 8;
 /// Shrinking keeps to one of these, but not to one rule: which rule a stray line breaks depends on
 /// how the run ends, and that would keep a needless fault in the script.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Cause {
+enum Failure {
     Hang,
     Crash,
     Output,
@@ -44,6 +45,8 @@ pub struct Explorer<'a> {
     seed: u64,
     /// Of the case to write.
     id: String,
+    /// Where that case will be written, as a canonical path.
+    folder: PathBuf,
     subjects: Vec<Subject>,
     known: Vec<KnownReport>,
     /// The longest run that ended by itself.
@@ -56,6 +59,7 @@ impl<'a> Explorer<'a> {
         runner: &'a Runner<'a>,
         seed: u64,
         id: String,
+        folder: PathBuf,
     ) -> Result<(Self, Vec<CaseReport>), LoadError> {
         let (subjects, broken) = subjects::choose(runner)?;
         Ok((
@@ -63,6 +67,7 @@ impl<'a> Explorer<'a> {
                 runner,
                 seed,
                 id,
+                folder,
                 subjects,
                 known: engine::known(runner.plan),
                 longest: Cell::default(),
@@ -107,11 +112,8 @@ impl<'a> Explorer<'a> {
                         .iter()
                         .any(|finding| self.is_failure(finding, &report))
                 {
-                    let again = self
-                        .attempts([self.case(run, &self.draw(run).current(), None)])
-                        .remove(0)
-                        .report;
-                    if self.cause(&again).is_none() {
+                    let again = self.attempts([self.drawn_case(run)]).remove(0).report;
+                    if self.failure_of(&again).is_none() {
                         reports.push(CaseReport {
                             status: CaseStatus::Flaky,
                             position: run,
@@ -126,11 +128,8 @@ impl<'a> Explorer<'a> {
                     "this failure did not happen again each time, so its script is not shrunk"
                         .into(),
                 );
-                let file = self.subject(run).case_file(
-                    &self.id,
-                    mishaps::script(&self.draw(run).current()),
-                    self.runner.plan.target.timeout,
-                );
+                let script = mishaps::script(&self.draw(run).current());
+                let file = self.case_file(run, script, &self.folder);
                 return Ok((reports, Some(Discovery { file, report })));
             }
         }
@@ -147,10 +146,10 @@ impl<'a> Explorer<'a> {
         let runs = std::iter::from_fn(|| {
             (!stop.get() && interrupt::received().is_none()).then(|| unstarted.next())?
         });
-        let cases = runs.map(|run| (run, self.case(run, &self.draw(run).current(), None)));
+        let cases = runs.map(|run| (run, self.drawn_case(run)));
         let mut take = |mut attempt: Attempt| {
             attempt.report.rerun.clear();
-            if self.cause(&attempt.report).is_some() {
+            if self.failure_of(&attempt.report).is_some() {
                 stop.set(true);
                 failed.push(attempt);
             } else {
@@ -168,7 +167,7 @@ impl<'a> Explorer<'a> {
                 false => take(attempt),
             });
         for run in starved {
-            let alone = [(run, self.case(run, &self.draw(run).current(), None))];
+            let alone = [(run, self.drawn_case(run))];
             self.runner.overlap(alone.into_iter(), &mut take);
         }
         failed.sort_by_key(|attempt| attempt.report.position);
@@ -201,6 +200,16 @@ impl<'a> Explorer<'a> {
         )
     }
 
+    fn drawn_case(&self, run: usize) -> Case {
+        self.case(run, &self.draw(run).current(), None)
+    }
+
+    fn case_file(&self, run: usize, script: Script, folder: &Path) -> String {
+        let timeout = self.runner.plan.target.timeout;
+        self.subject(run)
+            .case_file(&self.id, script, timeout, folder)
+    }
+
     fn attempts(&self, cases: impl IntoIterator<Item = Case>) -> Vec<Attempt> {
         let mut attempts = Vec::new();
         self.runner
@@ -218,24 +227,24 @@ impl<'a> Explorer<'a> {
     }
 
     /// Bad output comes first, since no load explains it.
-    fn cause(&self, report: &CaseReport) -> Option<Cause> {
+    fn failure_of(&self, report: &CaseReport) -> Option<Failure> {
         let findings = report.findings.iter();
         let failures = findings.filter(|finding| self.is_failure(finding, report));
-        let causes = failures.map(|finding| match Rule::named(&finding.rule) {
-            Some(Rule::Timeout) => Cause::Hang,
-            Some(Rule::Crash) => Cause::Crash,
-            _ => Cause::Output,
+        let kinds = failures.map(|finding| match Rule::named(&finding.rule) {
+            Some(Rule::Timeout) => Failure::Hang,
+            Some(Rule::Crash) => Failure::Crash,
+            _ => Failure::Output,
         });
-        causes.max()
+        kinds.max()
     }
 
-    /// Shrinks a failed run, then runs the very text of its case file, alone.
+    /// Shrinks a failed run, then runs the text of its case file, alone.
     fn reproduce(&self, failed: &CaseReport) -> Result<Option<Discovery>, LoadError> {
-        let (run, cause, plan) = (failed.position, self.cause(failed), self.runner.plan);
-        let fails_alike = |attempt: &Attempt| self.cause(&attempt.report) == cause;
+        let (run, failure, plan) = (failed.position, self.failure_of(failed), self.runner.plan);
+        let fails_alike = |attempt: &Attempt| self.failure_of(&attempt.report) == failure;
         // Waiting out the whole limit for each candidate would take minutes.
         let brief = self.longest.get() * 3 / 2 + Duration::from_secs(1);
-        let is_hang = cause == Some(Cause::Hang);
+        let is_hang = failure == Some(Failure::Hang);
         let brief =
             (is_hang && brief.as_millis() < failed.duration_ms.into()).then(|| brief.into());
         // Two copies must fail, or the script would drift towards a race.
@@ -246,14 +255,10 @@ impl<'a> Explorer<'a> {
         let drawn = self.draw(run).current();
         let fallback = (brief.is_some() && drawn != least).then_some(&drawn);
         for mishaps in [&least].into_iter().chain(fallback) {
-            let file = |script| {
-                self.subject(run)
-                    .case_file(&self.id, script, plan.target.timeout)
-            };
             let script = mishaps::script(mishaps);
-            let loaded = plan
-                .suite
-                .cases_in(Source::new("explore", &file(script.clone())))?;
+            // The case's own folder may not exist yet. Seen from the root, paths stay absolute.
+            let text = self.case_file(run, script.clone(), Path::new("/"));
+            let loaded = plan.suite.cases_in(Source::new("explore", &text))?;
             let mut attempt = self.attempts(loaded).remove(0);
             if fails_alike(&attempt) {
                 let counts = format!(
@@ -263,7 +268,8 @@ impl<'a> Explorer<'a> {
                     mishaps.len()
                 );
                 attempt.report.notes.push(counts);
-                let file = file(required_if_fired(script, attempt.journal()));
+                let script = required_if_fired(script, attempt.journal());
+                let file = self.case_file(run, script, &self.folder);
                 return Ok(Some(Discovery {
                     file,
                     report: attempt.report,

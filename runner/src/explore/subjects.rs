@@ -1,5 +1,7 @@
 //! Chooses the commands to explore: those of the suite that succeed by talking to a healthy device.
 
+use std::path::Path;
+
 use clivet_reports::{CaseReport, CaseStatus};
 use clivet_simulator::{Script, Span};
 use clivet_suites::explore::Command;
@@ -109,8 +111,15 @@ impl Subject {
         case
     }
 
-    pub fn case_file(&self, id: &str, trouble: Script, timeout: Option<Span>) -> String {
-        self.command
-            .case_file(id, trouble, self.after_setup, timeout)
+    /// The text of a case file that will lie in `folder`.
+    pub fn case_file(
+        &self,
+        id: &str,
+        trouble: Script,
+        timeout: Option<Span>,
+        folder: &Path,
+    ) -> String {
+        let command = self.command.clone().seen_from(folder);
+        command.case_file(id, trouble, self.after_setup, timeout)
     }
 }

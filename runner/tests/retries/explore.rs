@@ -128,6 +128,23 @@ fn set_up_steps_meet_no_faults() {
 }
 
 #[test]
+fn a_written_case_names_its_files_from_its_own_folder() {
+    let folder = shop(&["aborts"]);
+    let cases = CASES.replace(r#"body = '{"name":"demo"}'"#, "body-file = '../me.json'");
+    folder
+        .write("shop/cases/get.toml", cases)
+        .write("shop/me.json", r#"{"name":"demo"}"#);
+    folder
+        .shell("clivet explore --seed 1 --out new/found.toml")
+        .exits(1);
+    let text = folder.read("new/found.toml");
+    assert!(text.contains(r#"body-file = "../shop/me.json""#), "{text}");
+    folder
+        .shell("clivet run --case-file new/found.toml")
+        .exits(1);
+}
+
+#[test]
 fn a_program_that_cannot_be_explored_does_not_pass() {
     let folder = shop(&[]);
     assert!(

@@ -1,6 +1,7 @@
 //! The commands that `clivet explore` takes from a suite's cases, and the case files that it writes.
 
 use std::collections::{HashMap, HashSet};
+use std::path::{Path, PathBuf};
 
 use clivet_simulator::{Fault, Script, Span};
 use toml::{Table, Value};
@@ -9,6 +10,7 @@ use crate::error::LoadError;
 use crate::matrix;
 use crate::model::case::{Case, CaseFile};
 use crate::model::contract::Contract;
+use crate::placeholder;
 use crate::source::{At, Source};
 use crate::step::{Reader, Step};
 
@@ -133,6 +135,16 @@ impl Command {
         }
     }
 
+    /// The same for a case file in `folder`, a canonical path: its recording and body files are named from there.
+    pub fn seen_from(mut self, folder: &Path) -> Self {
+        for file in self.answers.files_mut() {
+            if let Some(relative) = relative_path(folder, file) {
+                *file = relative;
+            }
+        }
+        self
+    }
+
     fn text(&self) -> String {
         format!("{}{}{}", self.case, self.step, table_of(&self.answers))
     }
@@ -173,6 +185,22 @@ impl Command {
         case.insert("step".into(), vec![step].into());
         Table::from_iter([("case".to_owned(), vec![case].into())]).to_string()
     }
+}
+
+/// Nothing for a file whose folder has a placeholder, or has only the root in common with `from`.
+fn relative_path(from: &Path, file: &Path) -> Option<PathBuf> {
+    let folder = file.parent()?.canonicalize().ok()?;
+    let (ups, shared) = from
+        .ancestors()
+        .enumerate()
+        .find(|(_, above)| folder.starts_with(above))?;
+    shared.parent()?;
+    let down = placeholder::escape(folder.strip_prefix(shared).ok()?.to_str()?, |_| true);
+    Some(
+        Path::new(&"../".repeat(ups))
+            .join(down)
+            .join(file.file_name()?),
+    )
 }
 
 /// A generated fault may keep any of these from firing, so all of them become optional.
