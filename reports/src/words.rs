@@ -32,7 +32,7 @@ spelled! {
     Severity { Error => "error", Warning => "warning" }
     Level { Must => "MUST", Should => "SHOULD", May => "MAY" }
     Lane {
-        Process => "process", Stdout => "stdout", Stderr => "stderr", Device => "device",
+        Process => "process", Stdout => "stdout", Stderr => "stderr", Device => "server",
         Screen => "screen"
     }
     Mark { Fault => "fault", Offence => "offence" }

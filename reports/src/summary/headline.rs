@@ -4,7 +4,7 @@ use super::group::clause_list;
 use super::problem::Problem;
 use super::unjudged::Unjudged;
 use crate::words::counted;
-use crate::{CaseReport, CaseStatus, Report};
+use crate::{CaseReport, CaseStatus, Finding, Report};
 
 /// One line of the list.
 pub(crate) struct Headline {
@@ -27,10 +27,7 @@ pub(crate) fn headlines(
         Headline {
             status: finding.status(),
             label: finding.title(),
-            message: match &finding.expected {
-                Some(expected) => format!("{}; expected {expected}", finding.message),
-                None => finding.message.clone(),
-            },
+            message: in_one_line(finding),
             extent: problem.extent(),
         }
     });
@@ -50,6 +47,21 @@ pub(crate) fn headlines(
         extent: String::new(),
     });
     of_cases.chain(unjudged).chain(of_the_run).collect()
+}
+
+/// What happened, and what was expected unless the message says that already.
+fn in_one_line(finding: &Finding) -> String {
+    let message = &finding.message;
+    let is_said = |expected: &str| {
+        let quoted = expected.find(['"', '/']).map(|start| &expected[start..]);
+        message.contains(", and must not")
+            || message.contains(&format!(", not {expected}"))
+            || quoted.is_some_and(|quoted| message.contains(quoted))
+    };
+    match &finding.expected {
+        Some(expected) if !is_said(expected) => format!("{message}; expected {expected}"),
+        _ => message.clone(),
+    }
 }
 
 /// Something wrong with the run as a whole, which no single case shows.

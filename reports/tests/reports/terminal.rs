@@ -49,7 +49,7 @@ fn one_cause_of_forty_failures_reads_like_one_compiler_error() {
    |         ^^^^^^^ stdout, line 1, byte offset 9
    |
    | $ acme find 'two words'
-   |   71 ms  device   call find  <- fault
+   |   71 ms  server   call find  <- fault
    |   80 ms  stdout   "日本"
    |   83 ms  process  exit 0
    |
@@ -126,7 +126,7 @@ fn a_long_timeline_keeps_its_marked_events() {
     case.steps[0].timeline[30].mark = Some(Mark::Offence);
     let text = shown(&report([case]));
     let wanted =
-        "23 events left out\n   |   30 ms  device   event 30.  <- offence\n   |       …  22 events";
+        "23 events left out\n   |   30 ms  server   event 30.  <- offence\n   |       …  22 events";
     assert!(text.contains(wanted), "{text}");
 }
 

@@ -58,7 +58,7 @@ impl<'a> Proofs<'a> {
             )));
         }
         if let unbound @ [_, ..] = &plan.unbound(case)[..] {
-            return refuse(Stop::unbound(unbound));
+            return refuse(self.skip_without(unbound));
         }
         // Every binding is tried, so that one wrong guess does not hide the others from the report.
         let mut refusal = None;
@@ -75,9 +75,23 @@ impl<'a> Proofs<'a> {
         let judged = case.step.iter().filter(|step| !step.control);
         let missing: Option<Vec<_>> = judged.map(|step| context.left_out_for(step)).collect();
         match missing.as_deref() {
-            Some([first, ..]) => refuse(Stop::unbound(&[first])),
+            Some([first, ..]) => refuse(self.skip_without(&[first])),
             _ => Ok(()),
         }
+    }
+
+    /// Reports find the bindings of a reason by their backticks, so the names come first and nothing else has any.
+    fn skip_without(&self, names: &[&str]) -> Stop {
+        let meanings = names.iter().filter_map(|name| {
+            let (name, binding) = self.plan.suite.contract.binding_of(name)?;
+            let about = binding.about.replace('`', "");
+            (!about.is_empty()).then(|| format!("; {name}: {}", about.trim_end_matches('.')))
+        });
+        let names = names.join("` and `");
+        Stop::Skip(format!(
+            "bind `{names}` in the target{}",
+            String::from_iter(meanings)
+        ))
     }
 
     fn is_pending(&self, name: &str) -> bool {

@@ -18,9 +18,7 @@ pub fn check(expectation: &Expectation, observation: &Observation) -> Judged {
 
 fn how(expectation: &Expectation, run: &Run) -> Result<Option<Breach>, Unjudged> {
     let allowed = expectation.exits.as_ref();
-    let wanted = allowed.map_or("an exit".to_owned(), |exits| {
-        format!("exit {}", exits.in_words)
-    });
+    let wanted = in_words(expectation);
     Ok(
         match (expectation.code(run), run.ending, expectation.cutoff) {
             (Some(code), ..) => allowed
@@ -57,6 +55,19 @@ fn how(expectation: &Expectation, run: &Run) -> Result<Option<Breach>, Unjudged>
             _ => None,
         },
     )
+}
+
+/// The exits that are allowed, as they read after "expected".
+fn in_words(expectation: &Expectation) -> String {
+    let Some(exits) = &expectation.exits else {
+        return "an exit".into();
+    };
+    let mut failures = (0..=u8::MAX).filter(|&code| !expectation.contract.is_success(code));
+    match failures.all(|code| exits.codes.contains(&code)) {
+        true if expectation.allows(true) => "an exit".into(),
+        true => "an exit code that means failure".into(),
+        false => format!("exit {}", exits.in_words),
+    }
 }
 
 fn too_late(expectation: &Expectation, observation: &Observation) -> Option<Breach> {

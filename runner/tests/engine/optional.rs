@@ -95,5 +95,8 @@ fn same_set_leaves_ignored_members_out() {
 fn a_case_with_only_optional_steps_is_skipped_without_their_binding() {
     let case = "step = [{ if-bound = 'extra', run = ['false'], exit = 0 }]";
     let report = run("binding.extra.about = 'x'", case, "").exits(3).report();
-    assert_eq!(report.cases[0].reason.as_deref(), Some("bind `extra`"));
+    assert_eq!(
+        report.cases[0].reason.as_deref(),
+        Some("bind `extra` in the target; extra: x")
+    );
 }

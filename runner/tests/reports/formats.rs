@@ -175,3 +175,21 @@ fn completions_and_manual_pages_cover_the_flags_of_each_command() {
             .contains(".TH clivet 1")
     );
 }
+
+#[test]
+fn a_headline_says_once_what_was_expected() {
+    let folder = project(BROKEN);
+    let said = folder.shell("clivet run").exits(1).stdout;
+    assert!(
+        said.contains(r#"is "x", not "b""#) && !said.contains("; expected"),
+        "{said}"
+    );
+    let said = folder
+        .shell("clivet check --expect failure -- echo {}")
+        .exits(1)
+        .stdout;
+    assert!(
+        said.contains("expected: an exit code that means failure"),
+        "{said}"
+    );
+}
