@@ -31,18 +31,9 @@ pub fn run_all(
     let mut order = plan.selected.clone();
     order.sort_by_cached_key(|&position| Reverse(plan.suite.cases[position].expected_wait()));
     let (mut settled, mut doubtful) = (Vec::new(), Vec::new());
-    let mut settle = |Attempt {
-                          report,
-                          signs,
-                          last_run,
-                          ..
-                      }| {
-        finished(&report);
-        settled.push(Settled {
-            report,
-            signs,
-            ending: last_run.map(|last| last.run.ending),
-        });
+    let mut settle = |attempt: Attempt| {
+        finished(&attempt.report);
+        settled.push(Settled::of(attempt, plan));
     };
     overlap(plan, proofs, cases_at(plan, &order), &mut |attempt| {
         if attempt.needs_confirming && !plan.options.in_place {

@@ -193,3 +193,13 @@ fn a_headline_says_once_what_was_expected() {
         "{said}"
     );
 }
+
+#[test]
+fn the_guard_is_named_only_when_it_may_be_the_cause() {
+    for (complaint, is_named) in [("no such table", false), ("Permission denied", true)] {
+        let folder = project(&format!("echo {complaint} >&2; exit 1"));
+        let line = "clivet run --suite hygiene --case plain -- sh acme.sh";
+        let said = folder.shell(line).exits(3).stdout;
+        assert_eq!(said.contains("--no-guard"), is_named, "{said}");
+    }
+}
