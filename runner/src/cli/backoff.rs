@@ -8,7 +8,8 @@ use clivet_suites::checks::backoff::{Backoff, Expected};
 use clivet_suites::{Refusal, Retries, Target};
 
 use super::answers::Answers;
-use super::output::{Output, execute};
+use super::execute::execute;
+use super::output::Output;
 use super::pick::Program;
 use super::{Error, Exit};
 use crate::checks;

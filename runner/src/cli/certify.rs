@@ -13,8 +13,9 @@ use clivet_reports::certificate::{
 };
 
 use self::artifacts::Artifacts;
+use super::execute::execute;
 use super::inputs::Inputs;
-use super::output::{Output, execute};
+use super::output::Output;
 use super::pick::Pick;
 use super::settings::Settings;
 use super::{Error, Exit};

@@ -7,7 +7,8 @@ use clivet_simulator::Span;
 use clivet_suites::{OneRun, Schema, Suite, Target};
 
 use super::answers::{Answers, is_aimed};
-use super::output::{Output, execute};
+use super::execute::execute;
+use super::output::Output;
 use super::{Error, Exit};
 use crate::plan::{Options, Plan};
 

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use clivet_reports::{CaseReport, CaseStatus, ClauseStatus, Report, write_private};
 
+use super::execute::Progress;
 use super::inputs::{Inputs, destination};
-use super::output::{Output, Progress};
+use super::output::Output;
 use super::pick::Pick;
 use super::{Error, Exit};
 use crate::engine::Runner;

@@ -1,19 +1,14 @@
-//! What every judging command shares: its report flags, the progress bar, and the way to an exit code.
+//! The report flags of every judging command, and the way from a report to an exit code.
 
-use std::io::{self, BufWriter, IsTerminal, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
-use std::time::Duration;
 
-use clivet_reports::{
-    CaseReport, CaseStatus, Kind, Report, render, terminal, visible, write_private,
-};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use clivet_reports::{Kind, Report, render, terminal, visible, write_private};
 
-use super::inputs::{Inputs, STDOUT};
+use super::inputs::STDOUT;
 use super::{Error, Exit};
-use crate::engine;
-use crate::plan::{Options, Plan};
+use crate::plan::{Options, Plan, Rerun};
 use crate::process::interrupt;
 
 #[derive(clap::Args, Default)]
@@ -70,7 +65,7 @@ impl Output {
         let words = std::env::args_os()
             .skip(1)
             .map(|word| word.to_string_lossy().into_owned());
-        let rerun = crate::plan::Rerun {
+        let rerun = Rerun {
             before: without_reports(std::iter::once("clivet".into()).chain(words)),
             after: None,
         };
@@ -155,46 +150,28 @@ impl Output {
             .filter(|error| error.kind() != io::ErrorKind::BrokenPipe);
         failures.extend(unprinted.map(|error| format!("the report could not be printed: {error}")));
         let exit = Exit(interrupt::received().map_or(report.exit_code(), |signal| 128 + signal));
-        match failures[..] {
-            [] => Ok(exit),
-            _ => Err(Error::new(
-                if exit == Exit::OK {
-                    Exit::UNJUDGED
-                } else {
-                    exit
-                },
-                failures.join("\n"),
-            )),
+        match exit {
+            _ if failures.is_empty() => Ok(exit),
+            Exit::OK => Err(Error::new(Exit::UNJUDGED, failures.join("\n"))),
+            _ => Err(Error::new(exit, failures.join("\n"))),
         }
     }
 
     /// A report on stdout takes the place of the terminal's, but for annotations, which go with it.
     fn print(&self, report: &Report) -> io::Result<()> {
-        let asked = self
-            .reports
-            .iter()
-            .filter(|destination| destination.is_stdout());
+        let asked = self.reports.iter().filter(|to| to.is_stdout());
         let json = self.json.then_some(Kind::Json);
-        let kinds: Vec<Kind> = json
-            .into_iter()
-            .chain(asked.map(|destination| destination.kind))
-            .collect();
         let mut stdout = BufWriter::new(io::stdout().lock());
-        kinds
-            .iter()
-            .try_for_each(|kind| render(*kind, report, &mut stdout))?;
+        for kind in json.into_iter().chain(asked.map(|to| to.kind)) {
+            render(kind, report, &mut stdout)?;
+        }
         stdout.flush()?;
         if self.owns_stdout() {
             return Ok(());
         }
         let in_actions = std::env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true");
-        if self.annotates
-            && in_actions
-            && self
-                .reports
-                .iter()
-                .all(|destination| destination.kind != Kind::Github)
-        {
+        let is_asked_for = self.reports.iter().any(|to| to.kind == Kind::Github);
+        if self.annotates && in_actions && !is_asked_for {
             render(Kind::Github, report, &mut io::stdout())?;
         }
         let mut text = Vec::new();
@@ -214,61 +191,4 @@ fn without_reports(mut words: impl Iterator<Item = String>) -> Vec<String> {
         }
     }
     kept
-}
-
-/// Runs a plan, with a progress bar when stderr is a terminal. From here on, Ctrl-C winds the run down.
-pub fn execute(plan: &Plan) -> Result<Report, Error> {
-    Inputs::of(plan).refuse_overwriting(&plan.options.outputs)?;
-    interrupt::watch()?;
-    if plan.options.in_place {
-        return Ok(engine::run(plan, &mut |_| ()));
-    }
-    let mut progress = Progress::new(plan.selected.len())?;
-    if let Some(bar) = progress.bar.as_ref().map(ProgressBar::downgrade) {
-        plan.options.on_trial.listen(move |done, total| {
-            bar.upgrade().iter().for_each(|bar| {
-                bar.inc_length(if done == 1 { total as u64 } else { 0 });
-                bar.inc(1);
-            });
-        });
-    }
-    Ok(engine::run(plan, &mut |case| progress.note(case)))
-}
-
-/// A bar on stderr, if that is a terminal, until it is dropped.
-pub struct Progress {
-    bar: Option<ProgressBar>,
-    failed: usize,
-}
-
-impl Progress {
-    pub fn new(cases: usize) -> io::Result<Self> {
-        if !io::stderr().is_terminal() {
-            return Ok(Self {
-                bar: None,
-                failed: 0,
-            });
-        }
-        let style = ProgressStyle::with_template(
-            "{spinner:.cyan} {bar:30.cyan/dim} {pos}/{len} {elapsed} {prefix:.red}{wide_msg:.dim}",
-        );
-        let bar = ProgressBar::new(cases as u64)
-            .with_style(style.map_err(io::Error::other)?.progress_chars("━╸─"))
-            .with_finish(ProgressFinish::AndClear);
-        bar.enable_steady_tick(Duration::from_millis(100));
-        Ok(Self {
-            bar: Some(bar),
-            failed: 0,
-        })
-    }
-
-    pub fn note(&mut self, case: &CaseReport) {
-        let Some(bar) = &self.bar else { return };
-        if case.status == CaseStatus::Fail {
-            self.failed += 1;
-            bar.set_prefix(format!("{} failed  ", self.failed));
-        }
-        bar.set_message(visible(&case.id).into_owned());
-        bar.inc(1);
-    }
 }

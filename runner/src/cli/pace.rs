@@ -6,7 +6,8 @@ use clivet_simulator::Span;
 use clivet_suites::{Suite, Target};
 
 use super::answers::Answers;
-use super::output::{Output, execute};
+use super::execute::execute;
+use super::output::Output;
 use super::pick::Program;
 use super::{Error, Exit};
 use crate::plan::Options;

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 use clivet_reports::{CaseStatus, Report, Shard};
 
 use super::answers::Answers;
+use super::execute::execute;
 use super::inputs::Inputs;
-use super::output::{Output, execute};
+use super::output::Output;
 use super::pick::Pick;
 use super::settings::Settings;
 use super::write_known::KnownFile;

@@ -14,8 +14,9 @@ use clivet_suites::audit::Audited;
 use clivet_suites::{Printed, Rule, Target};
 
 use super::answers::Answers;
+use super::execute::execute;
 use super::inputs::Inputs;
-use super::output::{Output, execute};
+use super::output::Output;
 use super::pick::variable;
 use super::{Error, Exit, guard};
 use crate::checks::audit::Healthy;

@@ -13,8 +13,8 @@ use clivet_suites::{Printed, Suite};
 
 use super::{Audit, variables};
 use crate::checks::audit::Healthy;
+use crate::cli::execute::execute;
 use crate::cli::inputs::Inputs;
-use crate::cli::output::execute;
 use crate::cli::{Error, update};
 use crate::options::Accepted;
 use crate::plan::{Options, Plan};

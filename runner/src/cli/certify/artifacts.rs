@@ -9,7 +9,7 @@ use clivet_reports::Report;
 use clivet_reports::certificate::Artifact;
 
 use super::opened::Watch;
-use crate::cli::output::execute;
+use crate::cli::execute::execute;
 use crate::cli::pick::is_same_place;
 use crate::cli::{Error, Exit};
 use crate::plan::Plan;
