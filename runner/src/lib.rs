@@ -55,7 +55,8 @@ pub mod reports {
 #[doc(hidden)]
 pub mod internals {
     pub use crate::engine::run;
-    pub use crate::plan::{Options, Plan};
+    pub use crate::options::Options;
+    pub use crate::plan::Plan;
 }
 
 #[cfg(doctest)]

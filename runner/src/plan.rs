@@ -17,7 +17,7 @@ pub use self::guarded::Alone;
 use self::guarded::Guarded;
 use crate::error::Error;
 use crate::evidence::redact::Secrets;
-pub use crate::options::{Options, Rerun};
+use crate::options::{Options, Rerun};
 use crate::process::guard::Guard;
 use crate::process::scratch::Workdir;
 use crate::process::seats::Seats;

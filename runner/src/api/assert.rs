@@ -27,7 +27,8 @@ use serde_json::Value;
 use super::text::plain_text;
 use crate::engine;
 pub use crate::error::Error;
-use crate::plan::{Options, Plan};
+use crate::options::Options;
+use crate::plan::Plan;
 
 /// What `clivet check` can hold one run to.
 #[derive(Clone, Debug, Default)]

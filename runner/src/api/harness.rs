@@ -25,7 +25,8 @@ use libtest_mimic::{Completion, Failed, FormatSetting};
 
 use super::text::plain_text;
 pub use crate::error::Error;
-use crate::plan::{Options, Plan};
+use crate::options::Options;
+use crate::plan::Plan;
 use crate::process::interrupt;
 use crate::{engine, project};
 

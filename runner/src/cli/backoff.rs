@@ -13,7 +13,7 @@ use super::output::Output;
 use super::pick::Program;
 use super::{Error, Exit};
 use crate::checks;
-use crate::plan::Options;
+use crate::options::Options;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -10,7 +10,8 @@ use super::answers::{Answers, is_aimed};
 use super::execute::execute;
 use super::output::Output;
 use super::{Error, Exit};
-use crate::plan::{Options, Plan};
+use crate::options::Options;
+use crate::plan::Plan;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -11,7 +11,7 @@ use clivet_suites::audit::Audited;
 use super::audit::Audit;
 use super::output::Output;
 use super::{Error, Exit};
-use crate::plan::Options;
+use crate::options::Options;
 
 const BUG: &str = "lost-page";
 

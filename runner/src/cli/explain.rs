@@ -8,9 +8,9 @@ use clivet_suites::{
     At, Binding, Binds, Case, Clause, OneRun, Rule, Suite, Target, builtin_names, unknown,
 };
 
-use super::pick::DEFAULT_TARGET;
 use super::{Error, Exit};
 use crate::engine::level_of;
+use crate::project::DEFAULT_TARGET;
 use crate::toml_line::{binding_line, example_of};
 
 #[derive(clap::Args)]

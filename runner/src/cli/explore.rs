@@ -13,7 +13,8 @@ use super::pick::Pick;
 use super::{Error, Exit};
 use crate::engine::Runner;
 use crate::explore::{Discovery, Explorer, may_be_silent};
-use crate::plan::{Options, Plan};
+use crate::options::Options;
+use crate::plan::Plan;
 use crate::process::interrupt;
 
 #[derive(clap::Args)]

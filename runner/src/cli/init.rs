@@ -10,7 +10,7 @@ use clivet_suites::{Suite, Target, builtin_names};
 
 use super::answers::Answers;
 use super::inputs::Inputs;
-use super::pick::{DEFAULT_TARGET, Program};
+use super::pick::Program;
 use super::{Error, Exit};
 use crate::engine;
 use crate::init::help::Help;
@@ -19,6 +19,7 @@ use crate::init::{guess, new_suite};
 use crate::options::Options;
 use crate::plan::Plan;
 use crate::process::interrupt;
+use crate::project::DEFAULT_TARGET;
 
 /// When the program's help is like no other.
 const DEFAULT_SUITE: &str = "zaparoo";

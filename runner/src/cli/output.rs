@@ -8,7 +8,8 @@ use clivet_reports::{Kind, Report, render, terminal, visible, write_private};
 
 use super::inputs::STDOUT;
 use super::{Error, Exit};
-use crate::plan::{Options, Plan, Rerun};
+use crate::options::{Options, Rerun};
+use crate::plan::Plan;
 use crate::process::interrupt;
 
 #[derive(clap::Args, Default)]

@@ -10,7 +10,7 @@ use super::execute::execute;
 use super::output::Output;
 use super::pick::Program;
 use super::{Error, Exit};
-use crate::plan::Options;
+use crate::options::Options;
 
 const SUITE: &str = "zaparoo-caller";
 

@@ -9,9 +9,9 @@ use clivet_suites::{Suite, Target};
 
 use super::Error;
 use super::answers::{Answers, is_aimed};
-use crate::plan::{Options, Plan, Rerun};
+use crate::options::{Options, Rerun};
+use crate::plan::Plan;
 use crate::project;
-pub use crate::project::{DEFAULT_TARGET, is_same_place};
 
 /// A program that starts in a scratch folder.
 #[derive(clap::Args, Default)]

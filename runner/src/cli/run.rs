@@ -14,8 +14,7 @@ use super::pick::Pick;
 use super::settings::Settings;
 use super::write_known::KnownFile;
 use super::{Error, Exit, update};
-use crate::options::Accepted;
-use crate::plan::Options;
+use crate::options::{Accepted, Options};
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -9,9 +9,9 @@ use clivet_reports::{KnownReport, Report, write_private};
 use clivet_suites::Target;
 use toml_edit::{ArrayOfTables, DocumentMut, Item, Table, TableLike};
 
-use super::pick::DEFAULT_TARGET;
 use super::{Error, Exit};
 use crate::plan::Plan;
+use crate::project::DEFAULT_TARGET;
 
 /// The keys that decide what an entry covers, in the order of [`KnownReport::key`].
 const KEYS: [&str; 4] = ["case", "clause", "rule", "symptom"];

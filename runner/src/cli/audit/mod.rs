@@ -21,7 +21,8 @@ use super::pick::variable;
 use super::{Error, Exit, guard};
 use crate::checks::audit::Healthy;
 use crate::engine;
-use crate::plan::{Options, Plan};
+use crate::options::Options;
+use crate::plan::Plan;
 use crate::process::interrupt;
 use crate::process::scratch::Workdir;
 

@@ -16,8 +16,8 @@ use crate::checks::audit::Healthy;
 use crate::cli::execute::execute;
 use crate::cli::inputs::Inputs;
 use crate::cli::{Error, update};
-use crate::options::Accepted;
-use crate::plan::{Options, Plan};
+use crate::options::{Accepted, Options};
+use crate::plan::Plan;
 
 const CONTRACT: &str = "contract.toml";
 const NAME_WORDS: usize = 3;

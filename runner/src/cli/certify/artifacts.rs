@@ -10,11 +10,11 @@ use clivet_reports::certificate::Artifact;
 
 use super::opened::Watch;
 use crate::cli::execute::execute;
-use crate::cli::pick::is_same_place;
 use crate::cli::{Error, Exit};
 use crate::plan::Plan;
 use crate::process::named_paths;
 use crate::process::scratch::Workdir;
+use crate::project::is_same_place;
 
 /// The digest of an interpreter or a wrapper script would say nothing of the code that was judged.
 pub fn chosen(plan: &Plan, given: Vec<PathBuf>) -> Result<Vec<PathBuf>, Error> {
