@@ -3,7 +3,6 @@
 mod guarded;
 mod select;
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::ffi::OsString;
@@ -142,36 +141,41 @@ impl Plan {
         })
     }
 
-    /// The name of the program, if it is sure not to exist.
-    pub(crate) fn missing_program(&self) -> Option<Cow<'_, str>> {
+    /// The cases that run, in the suite's order.
+    pub(crate) fn selected_cases(&self) -> impl Iterator<Item = &Case> {
+        self.selected
+            .iter()
+            .map(|&position| &self.suite.cases[position])
+    }
+
+    /// The command, with its secrets masked.
+    pub(crate) fn masked_command(&self) -> Vec<String> {
+        let words = self.command.iter().map(|word| word.to_string_lossy());
+        words.map(|word| self.secrets.hide(&word)).collect()
+    }
+
+    /// Why the program cannot start, if it is sure not to exist.
+    pub(crate) fn missing_program(&self) -> Option<String> {
         let program = self.command.first()?.to_string_lossy();
         // A placeholder or a set-up step may yet make it.
         let may_appear = !self.target.setup.is_empty() || program.contains('{');
-        (self.executable.is_none() && !may_appear).then_some(program)
+        (self.executable.is_none() && !may_appear)
+            .then(|| format!("cannot start `{program}`: there is no such program"))
     }
 
     pub fn bound(&self, name: &str) -> Option<(&Value, Origin)> {
         let declared = self.suite.contract.binding.get(name)?;
-        let default = || {
-            let wrong = self.guesses_tried().get(name).copied().unwrap_or_default();
-            Some((
-                declared
-                    .default
-                    .iter()
-                    .chain(&declared.fallbacks)
-                    .nth(wrong)?,
-                if declared.guess {
-                    Origin::Guess
-                } else {
-                    Origin::Default
-                },
-            ))
+        if let Some(value) = self.target.bind.get(name) {
+            return Some((&value.value, Origin::Target));
+        }
+        let wrong = self.guesses_tried().get(name).copied().unwrap_or_default();
+        let mut values = declared.default.iter().chain(&declared.fallbacks);
+        let origin = if declared.guess {
+            Origin::Guess
+        } else {
+            Origin::Default
         };
-        self.target
-            .bind
-            .get(name)
-            .map(|value| (&value.value, Origin::Target))
-            .or_else(default)
+        Some((values.nth(wrong)?, origin))
     }
 
     /// Moves on to a binding's next fallback, if the target leaves it open and there is one.
@@ -222,17 +226,10 @@ impl Plan {
         let mut needed: BTreeSet<&str> = self.required_bindings(case).into_iter().collect();
         let declared = self.suite.contract.bindings();
         for (name, _) in declared.iter().rev() {
-            if let Some(proof) = self
-                .proof_of(name)
-                .filter(|_| needed.contains(name.as_str()))
+            if needed.contains(name.as_str())
+                && let Some(proof) = self.proof_of(name)
             {
-                needed.extend(
-                    proof
-                        .bindings
-                        .iter()
-                        .filter(|other| !proof.if_bound.contains(other))
-                        .map(String::as_str),
-                );
+                needed.extend(proof.required_bindings().map(String::as_str));
             }
         }
         let names = declared.into_iter().map(|(name, _)| name.as_str());

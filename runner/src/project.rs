@@ -31,8 +31,5 @@ pub fn load(suite: Option<&Path>, target: Option<&Path>) -> Result<(Suite, Targe
 }
 
 pub fn is_same_place(one: &Path, other: &Path) -> bool {
-    one == other
-        || one
-            .canonicalize()
-            .is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
+    one == other || same_file::is_same_file(one, other).unwrap_or(false)
 }

@@ -19,6 +19,11 @@ pub fn builtin_names() -> impl Iterator<Item = &'static str> {
     BUILTIN.dirs().filter_map(|dir| dir.path().to_str())
 }
 
+/// Whether `--suite` takes this for a built-in suite, and not for a folder.
+pub fn is_builtin(name: &str) -> bool {
+    builtin_names().any(|builtin| builtin == name)
+}
+
 #[derive(Clone, Debug)]
 enum Origin {
     Disk(PathBuf),

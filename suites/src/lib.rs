@@ -20,7 +20,7 @@ use std::path::Path;
 use clivet_simulator::Script;
 
 pub use error::{LoadError, Place, unknown};
-pub use folder::builtin_names;
+pub use folder::{builtin_names, is_builtin};
 pub use forms::{Form, List};
 pub use generated::backoff::{Refusal, Retries};
 pub use generated::{audit, explore};

@@ -123,6 +123,11 @@ pub fn texts(value: &Value) -> Vec<&str> {
     }
 }
 
+/// Whether this is a name such as `sim.url`. Only those expand on a command line.
+pub fn is_of_simulator(name: &str) -> bool {
+    Builtin::named(name).is_some_and(Builtin::is_of_simulator)
+}
+
 /// A value that every case has without declaring it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Builtin<'a> {

@@ -49,6 +49,11 @@ impl Rule {
         Self::ALL.iter().copied().find(|rule| rule.id() == id)
     }
 
+    /// Whether a busy machine can explain a finding with this id.
+    pub fn is_about_time(id: &str) -> bool {
+        Self::named(id).is_some_and(|rule| rule.nature() == Nature::Time)
+    }
+
     /// The id of every rule.
     pub fn ids() -> impl Iterator<Item = &'static str> + Clone {
         Self::ALL.iter().map(|rule| rule.id())

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::error::LoadError;
-use crate::folder::{Folder, builtin_names};
+use crate::folder::{Folder, is_builtin};
 use crate::load::bound;
 use crate::load::suite::refuse_other_formats;
 use crate::load::validate::{Schemas, Validator, value_names};
@@ -97,7 +97,7 @@ impl Target {
     /// The suite that it names, as `Suite::load` takes it.
     pub fn suite_path(&self) -> Option<PathBuf> {
         let name = self.suite.as_deref()?;
-        Some(if builtin_names().any(|builtin| builtin == name) {
+        Some(if is_builtin(name) {
             name.into()
         } else {
             self.folder().join(name)

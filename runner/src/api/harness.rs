@@ -19,7 +19,7 @@ use std::process::ExitCode;
 use std::sync::{Arc, OnceLock};
 
 use clivet_reports::{CaseReport, CaseStatus, Finding, Level, Report, case_matches, visible};
-use clivet_suites::{At, Nature, Rule, Step};
+use clivet_suites::{At, Rule, Step};
 pub use libtest_mimic::{Arguments, Trial};
 use libtest_mimic::{Completion, Failed, FormatSetting};
 
@@ -182,8 +182,7 @@ fn run_among_processes(plan: &Plan) -> Report {
         .ok()
         .filter(|file| file.lock_shared().is_ok());
     let report = engine::run(plan, &mut |_| ());
-    let is_about_time =
-        |finding: &Finding| Rule::named(&finding.rule).map(Rule::nature) == Some(Nature::Time);
+    let is_about_time = |finding: &Finding| Rule::is_about_time(&finding.rule);
     let mut findings = report.cases.iter().flat_map(|case| &case.findings);
     let needs_quiet =
         report.exit_code() == 1 && findings.clone().next().is_some() && findings.all(is_about_time);

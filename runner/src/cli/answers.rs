@@ -3,7 +3,7 @@
 use std::path::{self, PathBuf};
 
 use clivet_simulator::{Recording, Script};
-use clivet_suites::placeholder::{self, Builtin};
+use clivet_suites::placeholder;
 
 use super::Error;
 use crate::options::Options;
@@ -84,7 +84,6 @@ impl Answers {
 pub fn is_aimed(texts: impl IntoIterator<Item: AsRef<std::ffi::OsStr>>) -> bool {
     texts.into_iter().any(|text| {
         let text = text.as_ref().to_string_lossy();
-        let mut builtins = placeholder::names(&text).filter_map(Builtin::named);
-        builtins.any(|builtin| builtin.is_of_simulator())
+        placeholder::names(&text).any(placeholder::is_of_simulator)
     })
 }

@@ -60,13 +60,5 @@ fn audit(flags: &[&str], options: Options) -> Result<Report, Error> {
         sim: Some(shop.intercept(true)),
         ..options
     };
-    Audit::new(
-        Audited {
-            id: "audit".into(),
-            ..Audited::default()
-        },
-        options,
-        None,
-    )?
-    .report()
+    Audit::new(Audited::named("audit"), options, None)?.report()
 }

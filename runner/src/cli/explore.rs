@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use clivet_reports::{CaseReport, CaseStatus, ClauseStatus, Report, write_private};
 
 use super::execute::Progress;
-use super::inputs::{Inputs, destination};
+use super::inputs::{Inputs, destination, first_free};
 use super::output::Output;
 use super::pick::Pick;
 use super::{Error, Exit};
@@ -54,8 +54,8 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         writeln!(io::stdout(), "seed {seed}")?;
     }
     interrupt::watch()?;
-    let id = unused(format!("explore/{seed}"), |id| {
-        plan.suite.cases.iter().any(|case| case.id == id)
+    let id = first_free(format!("explore/{seed}"), |id| {
+        plan.suite.cases.iter().all(|case| case.id != id)
     });
     let runner = Runner::new(&plan);
     let folder = args.out.as_deref().and_then(Path::parent);
@@ -79,14 +79,9 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         report: mut found,
     }) = discovery
     {
-        let stem = || {
-            unused(format!("explore-{seed}"), |stem| {
-                Path::new(&format!("{stem}.toml")).exists()
-            })
-        };
-        let path = args
-            .out
-            .unwrap_or_else(|| format!("{}.toml", stem()).into());
+        let is_free = |stem: &str| !Path::new(&format!("{stem}.toml")).exists();
+        let default = || (first_free(format!("explore-{seed}"), is_free) + ".toml").into();
+        let path = args.out.unwrap_or_else(default);
         let text = format!("# Found by `clivet explore --seed {seed}`.\n\n{file}");
         match write_private(&path, |file| file.write_all(text.as_bytes())) {
             Ok(()) => point_to(&path, &mut found, &plan),
@@ -115,13 +110,6 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     cases.append(&mut unusable);
     let exit = args.output.deliver(&report(&runner, cases))?;
     unwritten.map_or(Ok(exit), |message| Err(Error::new(exit, message)))
-}
-
-/// The name itself, or else with the first number that makes it new.
-fn unused(name: String, is_taken: impl Fn(&str) -> bool) -> String {
-    let numbered = (2..).map(|number| format!("{name}-{number}"));
-    let mut names = [name.clone()].into_iter().chain(numbered);
-    names.find(|name| !is_taken(name)).unwrap_or_default()
 }
 
 fn point_to(path: &Path, found: &mut CaseReport, plan: &Plan) {

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clivet_reports::{shell_line, visible, write_private};
-use clivet_suites::{Suite, Target, builtin_names};
+use clivet_suites::{Suite, Target, builtin_names, is_builtin};
 
 use super::answers::Answers;
 use super::inputs::Inputs;
@@ -120,7 +120,7 @@ fn next_step(start: &Start, answers: &Answers, plan: &Plan) -> String {
 /// A folder that has a built-in suite's name needs a path.
 fn suite_key(folder: &Path) -> String {
     let name = folder.display().to_string();
-    if builtin_names().any(|builtin| builtin == name) {
+    if is_builtin(&name) {
         format!("./{name}")
     } else {
         name

@@ -176,6 +176,13 @@ pub fn is_report(path: &Path) -> bool {
     is_redirected || (is_private && (names_clivet || read.is_ok_and(|length| length == 0)))
 }
 
+/// The name itself, or else with the first number that makes it free.
+pub fn first_free(name: String, is_free: impl Fn(&str) -> bool) -> String {
+    let numbered = (2..).map(|number| format!("{name}-{number}"));
+    let mut names = [name.clone()].into_iter().chain(numbered);
+    names.find(|name| is_free(name)).unwrap_or_default()
+}
+
 /// Where a path will lead, through links, once its missing folders are made.
 pub fn destination(path: &Path) -> io::Result<PathBuf> {
     const MOST_LINKS: usize = 40;

@@ -122,8 +122,7 @@ fn aimed(word: &OsString, reserved: &Reserved) -> Result<OsString, Error> {
     let Some(text) = word.to_str() else {
         return Ok(word.clone());
     };
-    let chosen = |name: &str| Builtin::named(name).is_some_and(Builtin::is_of_simulator);
-    let expanded = placeholder::expand_only(text, chosen, |name| {
+    let expanded = placeholder::expand_only(text, placeholder::is_of_simulator, |name| {
         Ok::<_, clivet_simulator::Error>(match Builtin::named(name) {
             Some(Builtin::SimAddress) => reserved.address().to_string(),
             Some(Builtin::SimCa) => reserved.ca()?.display().to_string(),

@@ -116,7 +116,6 @@ fn inputs(mut signals: Signals) -> mpsc::Receiver<Input> {
 pub fn run(args: Args) -> Result<Exit, Error> {
     let (mut loaded, script) = (args.modified(), args.load()?);
     let signals = Signals::new([SIGINT, SIGTERM])?;
-    crate::process::raise_open_file_limit();
     let plays_core = script.plays_core();
     let device = args
         .reserve()

@@ -7,7 +7,7 @@ use clivet_reports::certificate::{
     Artifact, Certificate, Claim, PublicKey, Signed, signature_path,
 };
 use clivet_reports::{shell_line, visible, write_json};
-use clivet_suites::{Suite, builtin_names};
+use clivet_suites::{Suite, is_builtin};
 use serde_json::json;
 
 use super::inputs::Inputs;
@@ -102,8 +102,8 @@ impl<'a> Verified<'a> {
                 artifacts.filter(|own| given.iter().any(|other| own.is_same(other)) == checked);
             artifacts.map(|artifact| artifact.name.as_str()).collect()
         };
-        let ours = builtin_names()
-            .find(|name| *name == claim.suite.name)
+        let ours = Some(&claim.suite.name)
+            .filter(|name| is_builtin(name))
             .and_then(|name| Suite::load(name).ok());
         Self {
             verified: true,

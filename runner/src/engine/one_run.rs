@@ -33,9 +33,7 @@ pub fn sample(plan: &Plan) -> Result<Run, String> {
 pub fn healthy_run(plan: &Plan) -> Result<Healthy, Box<Report>> {
     let (runner, mut case) = (Runner::new(plan), only_case(plan));
     let outcome = match plan.missing_program() {
-        Some(program) => Err(Stop::Inconclusive(format!(
-            "cannot start `{program}`: there is no such program"
-        ))),
+        Some(why) => Err(Stop::Inconclusive(why)),
         None => case.run_to(0, |step| Ok(Healthy::run(step)?.0)),
     };
     outcome.map_err(|stop| runner.report(vec![case.conclude(Err(stop)).report]).into())

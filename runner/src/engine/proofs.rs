@@ -52,10 +52,8 @@ impl<'a> Proofs<'a> {
                 evidence: Vec::new(),
             })
         };
-        if let Some(program) = plan.missing_program() {
-            return refuse(Stop::Inconclusive(format!(
-                "cannot start `{program}`: there is no such program"
-            )));
+        if let Some(why) = plan.missing_program() {
+            return refuse(Stop::Inconclusive(why));
         }
         if let unbound @ [_, ..] = &plan.unbound(case)[..] {
             return refuse(self.skip_without(unbound));
@@ -103,15 +101,7 @@ impl<'a> Proofs<'a> {
     /// Its proof has run, and showed a guess to be wrong.
     pub fn has_failed(&self, name: &str) -> bool {
         let outcome = self.outcomes.get(name).and_then(OnceLock::get);
-        outcome.is_some_and(|outcome| {
-            matches!(
-                outcome,
-                Err(Unproven {
-                    stop: Stop::Skip(_),
-                    ..
-                })
-            )
-        })
+        matches!(outcome, Some(Err(unproven)) if matches!(unproven.stop, Stop::Skip(_)))
     }
 
     /// A wrong guess for an `optional` binding leaves it unbound, and stops nothing.

@@ -69,12 +69,10 @@ pub fn known(plan: &Plan) -> Vec<KnownReport> {
 
 /// The bindings that have no value, or only a guess that proved wrong.
 pub fn unbound(plan: &Plan, proofs: &Proofs, ran: &[CaseReport]) -> Vec<Unbound> {
-    let cases = || {
-        plan.selected
-            .iter()
-            .map(|&position| &plan.suite.cases[position])
-    };
-    let missing: Vec<&str> = cases().flat_map(|case| plan.unbound(case)).collect();
+    let missing: Vec<&str> = plan
+        .selected_cases()
+        .flat_map(|case| plan.unbound(case))
+        .collect();
     // A case that can do without any one of several bindings asks for them in its reason for skipping.
     let asking = |name: &str| {
         let skipped = ran.iter().filter(|case| case.status == CaseStatus::Skip);
@@ -83,28 +81,24 @@ pub fn unbound(plan: &Plan, proofs: &Proofs, ran: &[CaseReport]) -> Vec<Unbound>
             .filter(|names| names.split('`').any(|other| other == name))
             .count()
     };
-    let waiting = plan
-        .suite
-        .contract
-        .bindings()
-        .into_iter()
-        .map(|(name, binding)| Unbound {
-            name: name.clone(),
-            about: binding.about.clone(),
-            line: binding_line(name, example_of(binding)),
-            cases: match plan.bound(name) {
-                Some((_, Origin::Guess)) if proofs.has_failed(name) => cases()
-                    .filter(|case| case.bindings.contains(name) && !case.if_bound.contains(name))
-                    .count()
-                    .max(asking(name)),
-                Some((_, Origin::Target)) => 0,
-                _ => missing
-                    .iter()
-                    .filter(|other| *other == name)
-                    .count()
-                    .max(asking(name)),
-            },
-        });
+    let waiting_for = |name: &String| {
+        let requires = |case: &&Case| case.bindings.contains(name) && !case.if_bound.contains(name);
+        let lacking = match plan.bound(name) {
+            Some((_, Origin::Target)) => return 0,
+            Some((_, Origin::Guess)) if proofs.has_failed(name) => {
+                plan.selected_cases().filter(requires).count()
+            }
+            _ => missing.iter().filter(|other| *other == name).count(),
+        };
+        lacking.max(asking(name))
+    };
+    let bindings = plan.suite.contract.bindings().into_iter();
+    let waiting = bindings.map(|(name, binding)| Unbound {
+        name: name.clone(),
+        about: binding.about.clone(),
+        line: binding_line(name, example_of(binding)),
+        cases: waiting_for(name),
+    });
     waiting.filter(|unbound| unbound.cases > 0).collect()
 }
 

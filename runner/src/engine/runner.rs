@@ -75,11 +75,7 @@ impl<'a> Runner<'a> {
                 builtin: suite.builtin,
             },
             program: ProgramInfo {
-                command: plan
-                    .command
-                    .iter()
-                    .map(|word| plan.secrets.hide(&word.to_string_lossy()))
-                    .collect(),
+                command: plan.masked_command(),
                 digest: digest.clone(),
             },
             started: format!("{started:.3}"),

@@ -45,6 +45,10 @@ impl Secrets {
         self.mask = Arc::default();
     }
 
+    pub fn add_all(&mut self, texts: &[String]) {
+        texts.iter().for_each(|text| self.add(text));
+    }
+
     /// Adds the credentials in the files that `words` name, such as a program's settings.
     pub fn add_from_files(&mut self, words: &[OsString]) {
         self.known.extend(given::in_files(words));

@@ -53,11 +53,7 @@ pub fn stream_evidence(secrets: &Secrets, stream: &Stream, most: usize) -> Strea
             tail: None,
         };
     }
-    let end = if stream.tail.is_empty() {
-        head
-    } else {
-        &stream.tail
-    };
+    let end = stream.end();
     let tail = secrets.window(
         end,
         boundary(end, end.len().saturating_sub(most / 4))..end.len(),

@@ -38,10 +38,7 @@ pub fn may_be_silent(plan: &Plan) -> bool {
 /// The commands to explore, and the reports of those that did not work even on a healthy device.
 pub fn choose(runner: &Runner) -> Result<(Vec<Subject>, Vec<CaseReport>), LoadError> {
     let plan = runner.plan;
-    let cases = plan
-        .selected
-        .iter()
-        .map(|&position| &plan.suite.cases[position]);
+    let cases = plan.selected_cases();
     let runnable = cases.filter(|case| plan.unbound(case).is_empty());
     let mut commands = Command::all_of(runnable, &plan.suite.contract, may_be_silent(plan))?;
     commands.truncate(MOST_TRIED);

@@ -2,7 +2,7 @@
 
 use clivet_reports::{CaseStatus, Report};
 use clivet_suites::assertion::{Operator, Test};
-use clivet_suites::{Arguments, Binding, BindingKind, Contract};
+use clivet_suites::{Arguments, Binding, BindingKind, Contract, Proof};
 use serde_json::Value;
 
 use super::help::{Help, command_of};
@@ -95,13 +95,8 @@ impl Guesser<'_> {
         if fixed.is_some() && binding.candidates.is_empty() {
             return Guess::Default;
         }
-        let required = binding.proof.iter().flat_map(|proof| {
-            let needed = proof.bindings.iter();
-            needed.filter(|other| !proof.if_bound.contains(other))
-        });
-        let lacking = required
-            .into_iter()
-            .find(|other| self.missing.contains(other));
+        let mut required = binding.proof.iter().flat_map(Proof::required_bindings);
+        let lacking = required.find(|other| self.missing.contains(other));
         if let (Some(other), None) = (lacking, fixed) {
             return Guess::Waiting(other.clone());
         }
@@ -123,10 +118,10 @@ impl Guesser<'_> {
                 tried.push(value);
             }
         }
-        match (&binding.default, &binding.proof) {
-            (Some(_), None) => Guess::Default,
-            _ if fixed.is_some() => Guess::Default,
-            _ => Guess::None,
+        if fixed.is_some() || (binding.default.is_some() && binding.proof.is_none()) {
+            Guess::Default
+        } else {
+            Guess::None
         }
     }
 

@@ -1,6 +1,7 @@
 //! What parsing loses: the digits of a number past 64 bits, and all but one value of a repeated key.
 //! An assertion whose outcome could rest on either is not made.
 
+use std::borrow::Borrow;
 use std::collections::{BTreeSet, HashSet};
 
 use clivet_suites::assertion::{Operator, Order, Selection};
@@ -33,18 +34,18 @@ fn any(value: &Value, test: &impl Fn(&Value) -> bool) -> bool {
         }
 }
 
-pub fn has_rounded_number(values: &[impl AsRef<Value>]) -> bool {
+pub fn has_rounded_number(values: &[impl Borrow<Value>]) -> bool {
     let is_rounded = |value: &Value| {
         value.is_f64()
             && value
                 .as_f64()
                 .is_some_and(|number| number.abs() >= i64::MAX as f64)
     };
-    values.iter().any(|value| any(value.as_ref(), &is_rounded))
+    values.iter().any(|value| any(value.borrow(), &is_rounded))
 }
 
 /// Rounding makes different numbers alike, but never like ones different. `holds` is before any `not`.
-pub fn rests_on_rounding<V: AsRef<Value>>(
+pub fn rests_on_rounding<V: Borrow<Value>>(
     operator: &Operator,
     selected: &[V],
     operand: &[V],
@@ -55,7 +56,7 @@ pub fn rests_on_rounding<V: AsRef<Value>>(
             .as_str()
             .is_some_and(|text| text.len() >= 4 && text.bytes().all(|byte| byte.is_ascii_digit()))
     };
-    let seeks_digits = || operand.iter().any(|value| any(value.as_ref(), &has_digits));
+    let seeks_digits = || operand.iter().any(|value| any(value.borrow(), &has_digits));
     let may_rest = match operator {
         Operator::Equals(_) | Operator::SameSet(_) | Operator::Ordered(Order::As(_)) => {
             holds && has_rounded_number(operand)
@@ -121,7 +122,7 @@ impl RepeatedKeys {
     pub fn refuse(
         &self,
         selection: &Selection,
-        selected: &[impl AsRef<Value>],
+        selected: &[impl Borrow<Value>],
     ) -> Result<(), Unjudged> {
         let is_open = selection
             .select
@@ -136,7 +137,7 @@ impl RepeatedKeys {
             let has_key = |value: &Value| value.get(key).is_some();
             is_open
                 || selection.select.iter().any(is_named)
-                || selected.iter().any(|value| any(value.as_ref(), &has_key))
+                || selected.iter().any(|value| any(value.borrow(), &has_key))
         };
         self.0.iter().find(is_touched).map_or(Ok(()), |key| {
             Err(Unjudged(format!(

@@ -5,10 +5,10 @@ use std::cmp::Ordering;
 use std::collections::HashSet;
 
 use clivet_simulator::credentials::Finder;
+use clivet_suites::Rule;
 use clivet_suites::assertion::{Operand, Operator, Order, SelectTest, Selection};
 use clivet_suites::observation::leading_names;
 use clivet_suites::placeholder::as_text;
-use clivet_suites::{Nature, Rule};
 use regex::Regex;
 use serde_json::Value;
 use serde_json_path::JsonPath;
@@ -34,7 +34,7 @@ pub fn check(test: &SelectTest, observation: &Value) -> Judged {
     let breach = |message: String| Breach {
         label: test.rule.clone(),
         shortfall: true,
-        timing: test.rule.as_deref().and_then(Rule::named).map(Rule::nature) == Some(Nature::Time),
+        timing: test.rule.as_deref().is_some_and(Rule::is_about_time),
         ..Breach::new(test.operator.rule(), message)
     };
     let selected = select(&test.selection, observation)?;

@@ -360,11 +360,7 @@ fn newline_flaw(stream: &Stream) -> Option<Flaw> {
     stream
         .last_byte()
         .filter(|&last| last != b'\n' && !stream.cut_by_us)?;
-    let end = if stream.tail.is_empty() {
-        &stream.head
-    } else {
-        &stream.tail
-    };
+    let end = stream.end();
     let flaw = Flaw::at(
         end,
         end.len(),

@@ -255,14 +255,11 @@ impl View {
     pub fn select(&self, selection: &Selection) -> Result<Vec<Value>, Unjudged> {
         self.refuse_missing(selection)?;
         self.refuse_ambiguous(selection)?;
-        let selected = expect::select(selection, &self.document)?;
+        let selected = self.select_regardless(selection)?;
         if exact::has_rounded_number(&selected) {
             return Err(exact::rounded());
         }
-        Ok(selected
-            .into_iter()
-            .map(|value| value.into_owned())
-            .collect())
+        Ok(selected)
     }
 
     /// Also from output that is withheld from checks.

@@ -54,11 +54,17 @@ pub fn subject(path: &str) -> String {
 pub fn headline(test: &SelectTest, path: &str, due: &str, seen: &str) -> String {
     let subject = subject(path);
     let is_short = |text: &str| text.chars().count() <= LONGEST_QUOTE;
-    let quoted = |prefix: &str, otherwise: &str| {
-        let text = due
-            .trim_start_matches("not ")
-            .trim_start_matches("one that is ")
-            .trim_start_matches(prefix);
+    let quoted = |otherwise: &str| {
+        let lead_ins = [
+            "not ",
+            "one that is ",
+            "containing ",
+            "free of ",
+            "matching ",
+        ];
+        let text = lead_ins
+            .iter()
+            .fold(due, |text, words| text.trim_start_matches(words));
         if is_short(text) { text } else { otherwise }.to_owned()
     };
     match (&test.operator, test.not) {
@@ -68,46 +74,37 @@ pub fn headline(test: &SelectTest, path: &str, due: &str, seen: &str) -> String 
         }
         (Operator::Equals(_), false) if is_short(seen) => format!(
             "{subject} is {seen}, not {}",
-            quoted("", "the value that is due")
+            quoted("the value that is due")
         ),
         (Operator::Equals(_), false) => format!("{subject} differs from what is due"),
         (Operator::Equals(_), true) => format!(
             "{subject} is {}, and must not be",
-            quoted("", "the forbidden value")
+            quoted("the forbidden value")
         ),
         (Operator::Schema(_), false) if is_short(seen) && !test.some => {
             format!("{subject} does not fit its schema: {seen}")
         }
         (Operator::Schema(_), false) => format!("{subject} does not fit its schema"),
         (Operator::Schema(_), true) => format!("{subject} fits a schema that it must not"),
-        (Operator::Contains(_), false) => format!(
+        (Operator::Contains(_), false) | (Operator::Lacks(_), true) => format!(
             "{} is missing from {subject}",
-            quoted("containing ", "a value that is due")
+            quoted("a value that is due")
         ),
-        (Operator::Lacks(_), true) => format!(
-            "{} is missing from {subject}",
-            quoted("free of ", "a value that is due")
-        ),
-        (Operator::Contains(_), true) => format!(
+        (Operator::Contains(_), true) | (Operator::Lacks(_), false) => format!(
             "{} appears in {subject}, and must not",
-            quoted("containing ", "a forbidden value")
+            quoted("a forbidden value")
         ),
-        (Operator::Lacks(_), false) => format!(
-            "{} appears in {subject}, and must not",
-            quoted("free of ", "a forbidden value")
-        ),
-        (Operator::Matches(_), false) => format!(
-            "{subject} does not match {}",
-            quoted("matching ", "its pattern")
-        ),
+        (Operator::Matches(_), false) => {
+            format!("{subject} does not match {}", quoted("its pattern"))
+        }
         (Operator::Matches(_), true) => format!(
             "{subject} matches {}, and must not",
-            quoted("matching ", "a forbidden pattern")
+            quoted("a forbidden pattern")
         ),
         (Operator::Count { .. }, false) => format!("the count of {subject} is {seen}, not {due}"),
         (Operator::Count { .. }, true) => format!(
             "the count of {subject} is {}, and must not be",
-            quoted("", "in range")
+            quoted("in range")
         ),
         (Operator::SameSet(_), false) => {
             format!("the members of {subject} are not those that are due")

@@ -33,6 +33,13 @@ pub struct Audited {
 }
 
 impl Audited {
+    pub fn named(id: &str) -> Self {
+        Self {
+            id: id.to_owned(),
+            ..Self::default()
+        }
+    }
+
     pub fn recording(&self) -> String {
         format!("recordings/{}.har", self.id)
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crate::checks::{Check, Kind};
 use crate::error::{LoadError, unknown};
-use crate::folder::{Folder, builtin_names};
+use crate::folder::{Folder, builtin_names, is_builtin};
 use crate::load::bound;
 use crate::load::hygiene;
 use crate::load::script_files::ScriptFiles;
@@ -35,7 +35,7 @@ impl Suite {
     pub fn load(name: impl AsRef<Path>) -> Result<Self, LoadError> {
         let path = name.as_ref();
         let origin = path.display().to_string();
-        let folder = if builtin_names().any(|builtin| builtin == origin) {
+        let folder = if is_builtin(&origin) {
             Folder::builtin(&origin)
         } else if path.is_dir() {
             Folder::on_disk(path)

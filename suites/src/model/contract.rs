@@ -173,6 +173,14 @@ pub struct Proof {
     pub bindings: BTreeSet<String>,
 }
 
+impl Proof {
+    /// The other bindings that it cannot do without.
+    pub fn required_bindings(&self) -> impl Iterator<Item = &String> {
+        let named = self.bindings.iter();
+        named.filter(|name| !self.if_bound.contains(name))
+    }
+}
+
 /// What `clivet explore` cannot tell from the cases.
 #[derive(Clone, Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]

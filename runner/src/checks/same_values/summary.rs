@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 
+use clivet_suites::Decimal;
+
 /// How many values, from the start, are also known singly.
 const SINGLE_VALUES: usize = 1_000;
 /// How many columns are kept apart. Objects that are keyed by ids have many more.
@@ -121,7 +123,7 @@ impl Summary {
     fn add(&mut self, token: &str, (place, path): (u64, u64), levels: &[Level]) {
         let is_number = token.starts_with(|first: char| first == '-' || first.is_ascii_digit());
         let digest = match token {
-            _ if is_number => hash(normalised(token)),
+            _ if is_number => hash(Decimal::of(token)),
             _ if token.starts_with('"') => hash(('"', unescaped(token))),
             literal => hash(literal),
         };
@@ -204,23 +206,6 @@ fn unescaped(string: &str) -> Cow<'_, str> {
     decoded
         .flatten()
         .map_or(string.trim_matches('"').into(), Cow::Owned)
-}
-
-/// The sign, the digits and the power of ten, so that `1.50` is `15e-1` and nothing is rounded.
-fn normalised(number: &str) -> (bool, String, i64) {
-    let (mantissa, exponent) = number.split_once(['e', 'E']).unwrap_or((number, "0"));
-    let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
-    let all = [whole, fraction].concat();
-    let trimmed = all.trim_end_matches('0');
-    let shift = (all.len() - trimmed.len()) as i64 - fraction.len() as i64;
-    let power = exponent
-        .parse::<i64>()
-        .unwrap_or(i64::MAX)
-        .saturating_add(shift);
-    match trimmed.trim_start_matches(['-', '0']) {
-        "" => Default::default(),
-        digits => (number.starts_with('-'), digits.to_owned(), power),
-    }
 }
 
 fn quoted(text: &str) -> Cow<'_, str> {

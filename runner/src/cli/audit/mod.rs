@@ -126,11 +126,9 @@ impl Audit {
             Err(report) => return Ok(*report),
         };
         let mut plan = self.plan(&self.audited_as(&healthy), Some(healthy.recording()))?;
-        healthy
-            .credentials()
-            .iter()
-            .for_each(|credential| plan.secrets.add(credential));
-        if healthy.recording().entries().is_empty() {
+        plan.secrets.add_all(healthy.credentials());
+        let made_no_request = healthy.recording().entries().is_empty();
+        if made_no_request {
             plan.suite.cases.remove(0);
             plan.selected.pop();
             plan.suite
@@ -139,11 +137,7 @@ impl Audit {
                 .retain(|id, _| Rule::named(id).is_none());
         }
         let mut report = execute(&plan)?;
-        if let Some(first) = report
-            .cases
-            .first_mut()
-            .filter(|_| healthy.recording().entries().is_empty())
-        {
+        if made_no_request && let Some(first) = report.cases.first_mut() {
             first
                 .notes
                 .push("the command made no request, so it got the hygiene suite alone".into());

@@ -8,13 +8,12 @@ use std::path::Path;
 use clivet_reports::{Report, shell_line, write_public};
 use clivet_simulator::credentials;
 use clivet_suites::audit::{Audited, saved_contract};
-use clivet_suites::placeholder::{self, Builtin};
-use clivet_suites::{Printed, Suite};
+use clivet_suites::{Printed, Suite, placeholder};
 
 use super::{Audit, variables};
 use crate::checks::audit::Healthy;
 use crate::cli::execute::execute;
-use crate::cli::inputs::Inputs;
+use crate::cli::inputs::{Inputs, first_free};
 use crate::cli::{Error, update};
 use crate::options::{Accepted, Options};
 use crate::plan::Plan;
@@ -51,11 +50,11 @@ pub fn name(folder: &Path, given: Option<String>, command: &[OsString]) -> Resul
         .filter(|base| !base.is_empty())
         .unwrap_or("command".into());
     let suite = existing(folder)?;
-    let is_free = |name: &String| {
+    let is_free = |name: &str| {
         let taken = suite
             .iter()
             .flat_map(|suite| &suite.cases)
-            .find(|case| case.id == *name);
+            .find(|case| case.id == name);
         let is_saved_from = |saved: &Vec<String>| {
             saved.len() == command.len()
                 && is_same_line(
@@ -65,22 +64,10 @@ pub fn name(folder: &Path, given: Option<String>, command: &[OsString]) -> Resul
         };
         match taken {
             Some(case) => case.step[0].program.as_ref().is_some_and(is_saved_from),
-            None => !folder
-                .join(
-                    Audited {
-                        id: name.clone(),
-                        ..Audited::default()
-                    }
-                    .case_file(),
-                )
-                .exists(),
+            None => !folder.join(Audited::named(name).case_file()).exists(),
         }
     };
-    let numbered = (2..).map(|number| format!("{base}-{number}"));
-    Ok(std::iter::once(base.clone())
-        .chain(numbered)
-        .find(is_free)
-        .unwrap_or(base.clone()))
+    Ok(first_free(base, is_free))
 }
 
 /// A saved command has stand-ins in place of credentials, so those are left out of both.
@@ -110,9 +97,7 @@ fn existing(folder: &Path) -> Result<Option<Suite>, Error> {
 
 /// In a case, more placeholders expand than on the command line.
 fn escaped(text: &str) -> String {
-    placeholder::escape(text, |name| {
-        !Builtin::named(name).is_some_and(|builtin| builtin.is_of_simulator())
-    })
+    placeholder::escape(text, |name| !placeholder::is_of_simulator(name))
 }
 
 /// Audits the command from the very files that are to be saved. Also says what was saved.
@@ -134,10 +119,7 @@ pub fn save(audit: &Audit, healthy: &Healthy, folder: &Path) -> Result<(Report, 
     };
     let suite = Suite::load(staged.path())?;
     let mut plan = Plan::new(suite, audit.target.clone(), options)?;
-    healthy
-        .credentials()
-        .iter()
-        .for_each(|credential| plan.secrets.add(credential));
+    plan.secrets.add_all(healthy.credentials());
     let mut report = execute(&plan)?;
     let staged_name = format!("{}/", staged.path().display());
     for source in report

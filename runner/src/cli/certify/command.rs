@@ -9,10 +9,7 @@ use crate::plan::Plan;
 
 /// With no secret, and no folder of this machine.
 pub fn public(plan: &Plan) -> Vec<String> {
-    let words = plan
-        .command
-        .iter()
-        .map(|word| plan.secrets.hide(&word.to_string_lossy()));
+    let words = plan.masked_command().into_iter();
     let words = words.map(|word| without_own_folders(&word, plan.target.folder()));
     let path = Regex::new(r#"(^-\w|file://|^|[\s=:@,;<>|&('"`])('/[^']*'|"/[^"]*"|/[^/\s:,;<>|&()'"`][^\s:,;<>|&()'"`]*)"#)
         .expect("this is a regular expression");
