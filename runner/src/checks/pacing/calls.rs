@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt;
 
-use clivet_simulator::{Entry, Event, Layer};
+use clivet_simulator::{Entry, Event, Layer, Span};
 use clivet_suites::checks::pacing::{CallPattern, Pacing};
 use serde_json::Value;
 
@@ -70,6 +70,20 @@ impl fmt::Display for Call {
         let call = format!("{} {shown}{cut}", self.method);
         write!(f, "`{}` at {:.2}s", call.trim_end(), self.at_ms / 1000.0)
     }
+}
+
+/// A caller on a fixed beat arrives a little early after one that was late, so a tenth is forgiven.
+pub fn are_closer(first: &Call, second: &Call, least: Span) -> bool {
+    second.at_ms - first.at_ms < least.get().as_secs_f64() * 900.0
+}
+
+pub fn apart(first: &Call, second: &Call) -> String {
+    format!("{:.2}s apart", (second.at_ms - first.at_ms) / 1000.0)
+}
+
+pub fn listed(calls: &[&Call]) -> String {
+    let named: Vec<String> = calls.iter().map(ToString::to_string).collect();
+    named.join(", ")
 }
 
 /// What the API shows, against the last start or stop.

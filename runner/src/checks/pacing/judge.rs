@@ -5,11 +5,10 @@ use clivet_suites::Rule;
 use clivet_suites::checks::pacing::Pacing;
 
 use super::calls::{self, Call, Kind};
-use super::limits::Limits;
 use super::{reads, writes};
 use crate::judge::Breach;
 
-type Judge = fn(&[Call], &Limits) -> Option<Breach>;
+type Judge = fn(&[Call], &Pacing) -> Option<Breach>;
 
 /// What a caller has done so far.
 pub struct Conduct<'p> {
@@ -23,10 +22,6 @@ pub struct Conduct<'p> {
 
 pub fn check<'p>(pacing: &'p Pacing, journal: &[Entry], offset_ms: f64) -> Conduct<'p> {
     let (calls, is_agreed) = calls::of(pacing, journal, offset_ms);
-    let limits = Limits {
-        poll_gap: pacing.poll_gap,
-        settle: pacing.settle,
-    };
     let last_asked = calls.iter().rfind(|call| call.is_lifecycle());
     let started = calls.iter().any(|call| call.kind == Kind::Start);
     let (called, wrote) = (!calls.is_empty(), last_asked.is_some());
@@ -53,7 +48,7 @@ pub fn check<'p>(pacing: &'p Pacing, journal: &[Entry], offset_ms: f64) -> Condu
         .into_iter()
         .filter(|&(.., was_tested)| was_tested)
         .filter_map(|(rule, judge, _)| {
-            Some((pacing.clauses.get(rule.id())?, judge(&calls, &limits)))
+            Some((pacing.clauses.get(rule.id())?, judge(&calls, pacing)))
         });
     let note = (!started && !calls.is_empty()).then(|| {
         "the caller started no media, so what it does while it waits for a launch is untested"

@@ -2,7 +2,6 @@
 
 mod calls;
 mod judge;
-mod limits;
 mod reads;
 mod writes;
 

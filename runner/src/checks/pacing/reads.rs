@@ -3,9 +3,9 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use clivet_suites::Rule;
+use clivet_suites::checks::pacing::Pacing;
 
-use super::calls::Call;
-use super::limits::{Limits, apart, listed};
+use super::calls::{Call, apart, are_closer, listed};
 use crate::judge::Breach;
 
 /// So many like calls in quick succession are a loop. A handshake may well be repeated a few times.
@@ -14,7 +14,7 @@ const OTHER_LOOP: usize = 6;
 
 /// Two commands that happen to share a call are not polling, so a check is known by all that its
 /// WebSocket asks. The first check after a start or stop asks about something new.
-pub fn poll_gap(calls: &[Call], limits: &Limits) -> Option<Breach> {
+pub fn poll_gap(calls: &[Call], pacing: &Pacing) -> Option<Breach> {
     let mut asked_on: HashMap<Option<u64>, BTreeSet<&str>> = HashMap::new();
     for call in calls.iter().filter(|call| call.conn.is_some()) {
         asked_on.entry(call.conn).or_default().insert(&call.method);
@@ -26,7 +26,7 @@ pub fn poll_gap(calls: &[Call], limits: &Limits) -> Option<Breach> {
             last.clear();
         } else if call.is_status() {
             let before = last.insert((call.identity(), asked_on.get(&call.conn)), call);
-            let before = before.filter(|before| Limits::is_under(before, call, limits.poll_gap));
+            let before = before.filter(|before| are_closer(before, call, pacing.poll_gap));
             too_close.extend(before.map(|before| (before, call)));
         }
     }
@@ -38,13 +38,13 @@ pub fn poll_gap(calls: &[Call], limits: &Limits) -> Option<Breach> {
     };
     Some(
         Breach::new(Rule::PollGap, message)
-            .versus(format!("at least {} apart", limits.poll_gap), seen),
+            .versus(format!("at least {} apart", pacing.poll_gap), seen),
     )
 }
 
 /// A read that comes with each of many different requests is their handshake, and no loop.
-pub fn tight_loop(calls: &[Call], limits: &Limits) -> Option<Breach> {
-    let tight_ms = limits.poll_gap.get().as_secs_f64() * 1000.0 / 3.0;
+pub fn tight_loop(calls: &[Call], pacing: &Pacing) -> Option<Breach> {
+    let tight_ms = pacing.poll_gap.get().as_secs_f64() * 1000.0 / 3.0;
     let (mut seen, mut last_novelty) = (HashSet::new(), f64::MIN);
     let mut streaks: HashMap<(&str, &str), Vec<&Call>> = HashMap::new();
     for call in calls {
@@ -61,13 +61,12 @@ pub fn tight_loop(calls: &[Call], limits: &Limits) -> Option<Breach> {
             streak.clear();
         }
         streak.push(call);
-        if streak.len()
-            == if call.is_status() {
-                STATUS_LOOP
-            } else {
-                OTHER_LOOP
-            }
-        {
+        let loop_length = if call.is_status() {
+            STATUS_LOOP
+        } else {
+            OTHER_LOOP
+        };
+        if streak.len() == loop_length {
             let total = calls
                 .iter()
                 .filter(|other| other.identity() == call.identity())
@@ -79,7 +78,7 @@ pub fn tight_loop(calls: &[Call], limits: &Limits) -> Option<Breach> {
                 (call.at_ms - streak[0].at_ms) / 1000.0
             );
             return Some(Breach::new(Rule::TightLoop, message).versus(
-                format!("a pause of {} between polls", limits.poll_gap),
+                format!("a pause of {} between polls", pacing.poll_gap),
                 seen,
             ));
         }

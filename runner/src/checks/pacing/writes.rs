@@ -1,9 +1,9 @@
 //! Starts and stops that come too soon, too often, or after the device has failed to follow.
 
 use clivet_suites::Rule;
+use clivet_suites::checks::pacing::Pacing;
 
-use super::calls::{Call, Kind};
-use super::limits::{Limits, apart, listed};
+use super::calls::{Call, Kind, apart, are_closer, listed};
 use crate::judge::Breach;
 
 /// Starting the next command of a script can take this long.
@@ -16,43 +16,43 @@ fn successive(calls: &[Call]) -> impl Iterator<Item = (&Call, &Call)> {
 
 fn unsettled_pairs<'c>(
     calls: &'c [Call],
-    limits: &Limits,
+    pacing: &Pacing,
 ) -> impl Iterator<Item = (&'c Call, &'c Call)> {
-    successive(calls).filter(|(first, second)| Limits::is_under(first, second, limits.settle))
+    successive(calls).filter(|(first, second)| are_closer(first, second, pacing.settle))
 }
 
-fn too_soon(rule: Rule, what: &str, (first, second): (&Call, &Call), limits: &Limits) -> Breach {
+fn too_soon(rule: Rule, what: &str, (first, second): (&Call, &Call), pacing: &Pacing) -> Breach {
     Breach::new(rule, format!("{what}: {first}, then {second}")).versus(
-        format!("at least {} apart", limits.settle),
+        format!("at least {} apart", pacing.settle),
         apart(first, second),
     )
 }
 
-pub fn unsettled(calls: &[Call], limits: &Limits) -> Option<Breach> {
-    let pair = unsettled_pairs(calls, limits).next()?;
+pub fn unsettled(calls: &[Call], pacing: &Pacing) -> Option<Breach> {
+    let pair = unsettled_pairs(calls, pacing).next()?;
     Some(too_soon(
         Rule::Unsettled,
         "the device had no time to settle",
         pair,
-        limits,
+        pacing,
     ))
 }
 
-pub fn back_to_back(calls: &[Call], limits: &Limits) -> Option<Breach> {
-    let pause_ms = NO_PAUSE_MS.max(limits.settle.get().as_secs_f64() * 1000.0 / 3.0);
-    let pair = unsettled_pairs(calls, limits).find(|(first, second)| {
+pub fn back_to_back(calls: &[Call], pacing: &Pacing) -> Option<Breach> {
+    let pause_ms = NO_PAUSE_MS.max(pacing.settle.get().as_secs_f64() * 1000.0 / 3.0);
+    let pair = unsettled_pairs(calls, pacing).find(|(first, second)| {
         first.kind != second.kind && second.at_ms - first.answered_ms < pause_ms
     })?;
     Some(too_soon(
         Rule::BackToBack,
         "a start and a stop came back to back",
         pair,
-        limits,
+        pacing,
     ))
 }
 
 /// Doing again what has visibly been done, as a clean-up stop does, pushes nothing.
-pub fn repeated_write(calls: &[Call], _: &Limits) -> Option<Breach> {
+pub fn repeated_write(calls: &[Call], _: &Pacing) -> Option<Breach> {
     let mut repeats = successive(calls)
         .filter(|(first, second)| first.identity() == second.identity() && !second.agreed);
     let (first, second) = repeats.next()?;
@@ -87,7 +87,7 @@ impl Mismatch<'_> {
     }
 }
 
-fn mismatches<'c>(calls: &'c [Call], limits: &Limits) -> impl Iterator<Item = Mismatch<'c>> {
+fn mismatches<'c>(calls: &'c [Call], pacing: &Pacing) -> impl Iterator<Item = Mismatch<'c>> {
     let lifecycle = calls
         .iter()
         .enumerate()
@@ -98,9 +98,7 @@ fn mismatches<'c>(calls: &'c [Call], limits: &Limits) -> impl Iterator<Item = Mi
             |call: &Call| call.is_lifecycle() || (call.kind == Kind::ShowsMedia && call.agreed);
         let open = rest.split_inclusive(is_end).next()?;
         let at = open.iter().position(|call| {
-            call.kind == Kind::ShowsMedia
-                && !call.agreed
-                && !Limits::is_under(asked, call, limits.settle)
+            call.kind == Kind::ShowsMedia && !call.agreed && !are_closer(asked, call, pacing.settle)
         })?;
         Some(Mismatch {
             asked,
@@ -110,8 +108,8 @@ fn mismatches<'c>(calls: &'c [Call], limits: &Limits) -> impl Iterator<Item = Mi
     })
 }
 
-pub fn write_after_mismatch(calls: &[Call], limits: &Limits) -> Option<Breach> {
-    mismatches(calls, limits).find_map(|mismatch| {
+pub fn write_after_mismatch(calls: &[Call], pacing: &Pacing) -> Option<Breach> {
+    mismatches(calls, pacing).find_map(|mismatch| {
         let (_, write) = mismatch.writes().next()?;
         let message = format!("{}, yet {write} followed", mismatch.in_words());
         Some(Breach::new(Rule::WriteAfterMismatch, message).versus("no more writes", write))
@@ -119,20 +117,20 @@ pub fn write_after_mismatch(calls: &[Call], limits: &Limits) -> Option<Breach> {
 }
 
 /// Other calls may belong to the very command that saw the mismatch.
-pub fn no_pause(calls: &[Call], limits: &Limits) -> Option<Breach> {
-    mismatches(calls, limits).find_map(|mismatch| {
+pub fn no_pause(calls: &[Call], pacing: &Pacing) -> Option<Breach> {
+    mismatches(calls, pacing).find_map(|mismatch| {
         let check = mismatch.check;
         let next = mismatch
             .afterwards
             .iter()
             .find(|call| call.is_write() || call.identity() == check.identity())?;
-        Limits::is_under(check, next, limits.poll_gap).then(|| {
+        are_closer(check, next, pacing.poll_gap).then(|| {
             Breach::new(
                 Rule::NoPause,
                 format!("{}, and {next} followed with no pause", mismatch.in_words()),
             )
             .versus(
-                format!("a wait of at least {}", limits.poll_gap),
+                format!("a wait of at least {}", pacing.poll_gap),
                 apart(check, next),
             )
         })
@@ -140,8 +138,8 @@ pub fn no_pause(calls: &[Call], limits: &Limits) -> Option<Breach> {
 }
 
 /// Collecting has begun with a further status check, or with a write that is no start or stop.
-pub fn write_while_collecting(calls: &[Call], limits: &Limits) -> Option<Breach> {
-    mismatches(calls, limits).find_map(|mismatch| {
+pub fn write_while_collecting(calls: &[Call], pacing: &Pacing) -> Option<Breach> {
+    mismatches(calls, pacing).find_map(|mismatch| {
         let is_collecting = |&(at, write): &(usize, &Call)| {
             !write.is_lifecycle() || mismatch.afterwards[..at].iter().any(Call::is_status)
         };
