@@ -18,17 +18,16 @@ pub(crate) fn render(report: &Report, out: &mut impl Write) -> io::Result<()> {
         let open = problems.iter().filter(|problem| !problem.is_known());
         let problems = open.filter(|problem| report.is_failed_by(problem.finding()) == fails);
         for problem in problems.take(MOST_OF_A_KIND) {
-            let mut page = Page::plain();
-            failure::problems(&mut page, &clauses, slice::from_ref(problem));
+            let alone = slice::from_ref(problem);
+            let text = Page::plain_text(|page| failure::problems(page, &clauses, alone));
             let title = format!("{}: {}", problem.clause_list(0), case_list(&problem.cases));
-            command(out, level, &title, page.finish().trim_end())?;
+            command(out, level, &title, text.trim_end())?;
         }
     }
     for group in summary::undecided(report).iter().take(MOST_OF_A_KIND) {
-        let mut page = Page::plain();
-        failure::unjudged(&mut page, group);
+        let text = Page::plain_text(|page| failure::unjudged(page, group));
         let title = format!("{}: {}", group.status, case_list(&group.cases));
-        command(out, "error", &title, page.finish().trim_end())?;
+        command(out, "error", &title, text.trim_end())?;
     }
     for problem in summary::run_problems(report).iter().take(MOST_OF_A_KIND) {
         command(out, "error", problem.rule, &visible(&problem.message))?;

@@ -374,6 +374,15 @@ pub struct Backoff {
     pub endless: bool,
 }
 
+impl Backoff {
+    /// The gap before one retry, from 0, in each trial that got that far.
+    pub fn gaps_before(&self, retry: usize) -> impl Iterator<Item = f64> + Clone {
+        self.trials_ms
+            .iter()
+            .filter_map(move |gaps| gaps.get(retry).copied())
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]
 pub enum Shape {

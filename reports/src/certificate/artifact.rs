@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 use walkdir::WalkDir;
 
 use super::error::Error;
+use super::files::unreadable;
 
 const FILE: &str = "sha256";
 const FOLDER: &str = "dirHash";
@@ -50,13 +51,6 @@ impl Artifact {
         // Early certificates say `dirHash` for a folder with links too.
         self.digest.contains_key(FILE) == other.digest.contains_key(FILE)
             && self.digest.values().eq(other.digest.values())
-    }
-}
-
-fn unreadable(path: &Path) -> impl FnOnce(io::Error) -> Error {
-    move |cause| Error::Read {
-        path: path.to_owned(),
-        cause,
     }
 }
 

@@ -1,7 +1,7 @@
 //! Reads and writes the files of certificates and keys.
 
 use std::fs;
-use std::io::Write;
+use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use super::error::Error;
@@ -18,8 +18,12 @@ pub fn save(path: PathBuf, bytes: &[u8]) -> Result<(), Error> {
 }
 
 pub fn read(path: &Path) -> Result<Vec<u8>, Error> {
-    fs::read(path).map_err(|cause| Error::Read {
+    fs::read(path).map_err(unreadable(path))
+}
+
+pub fn unreadable(path: &Path) -> impl FnOnce(io::Error) -> Error {
+    move |cause| Error::Read {
         path: path.to_owned(),
         cause,
-    })
+    }
 }

@@ -40,8 +40,7 @@ fn lost_jitter(old: &Backoff, new: &Backoff) -> bool {
 /// The mean and the standard deviation of each gap that three trials measured.
 fn spreads(backoff: &Backoff) -> Vec<(f64, f64)> {
     let spread = |(position, mean): (usize, &f64)| {
-        let trials = backoff.trials_ms.iter().filter(|t| t.len() > position);
-        let count = trials.count() as f64;
+        let count = backoff.gaps_before(position).count() as f64;
         let deviation = (squared_error(backoff, position) * count).sqrt();
         (count >= 3.0).then_some((*mean, deviation))
     };
@@ -81,10 +80,7 @@ fn gaps_moved(old: &Backoff, new: &Backoff) -> bool {
 
 /// Of the mean gap at one position.
 fn squared_error(backoff: &Backoff, position: usize) -> f64 {
-    let gaps = backoff
-        .trials_ms
-        .iter()
-        .filter_map(|trial| trial.get(position));
+    let gaps = backoff.gaps_before(position);
     let mean = backoff.gaps_ms[position];
     let count = gaps.clone().count() as f64;
     gaps.map(|gap| (gap - mean).powi(2)).sum::<f64>() / (count * (count - 1.0)).max(1.0)

@@ -58,6 +58,17 @@ const REGRESSIONS: [&str; 4] = [
 /// Notes which say that something the old report shows could not be looked at in the new one.
 const BLIND_SPOTS: [&str; 2] = ["case-undecided", "fields-uncompared"];
 
+impl Change {
+    fn new((rule, subject, message): Sighting, cases: Vec<String>) -> Self {
+        Self {
+            rule,
+            subject,
+            message,
+            cases,
+        }
+    }
+}
+
 impl Diff {
     pub fn between(old: &Report, new: &Report) -> Result<Self, DifferentSuites> {
         if old.suite.name != new.suite.name {
@@ -92,24 +103,12 @@ impl Diff {
             let sighting = ("case-undecided", case.status.to_string(), message);
             (sighting, case.id.clone())
         });
-        for ((rule, subject, message), mut cases) in grouped(sightings.chain(lost)) {
+        for (sighting, mut cases) in grouped(sightings.chain(lost)) {
             cases.dedup();
-            changes.push(Change {
-                rule,
-                subject,
-                message,
-                cases,
-            });
+            changes.push(Change::new(sighting, cases));
         }
         let has_large_output = changes.iter().any(|c| c.rule == "fields-too-large");
-        let mut of_the_run = |(rule, subject, message): Sighting| {
-            changes.push(Change {
-                rule,
-                subject,
-                message,
-                cases: Vec::new(),
-            });
-        };
+        let mut of_the_run = |sighting| changes.push(Change::new(sighting, Vec::new()));
         if let (Some(before), Some(after)) = (&old.backoff, &new.backoff)
             && new.cases.iter().all(|case| case.backoff.is_none())
             && let Some(sighting) = curve::compare(&new.suite.name, before, after)
@@ -176,14 +175,9 @@ impl Diff {
             (CYAN, "note", notes),
             (RED, "error", self.regressions.iter().collect()),
         ] {
-            for Change {
-                rule,
-                message,
-                cases,
-                ..
-            } in changes
-            {
-                page.heading(style, format_args!("{label}[{rule}]"), message);
+            for change in changes {
+                let (rule, cases) = (change.rule, &change.cases);
+                page.heading(style, format_args!("{label}[{rule}]"), &change.message);
                 if !cases.is_empty() {
                     page.place(&some_of(cases.iter().map(String::as_str), cases.len(), 3));
                 }
@@ -256,12 +250,7 @@ fn clauses(old: &Report, new: &Report, pairs: &[Pair]) -> Vec<Change> {
             true => format!("{id} is broken in more cases: {text}"),
             false => format!("{id} went from {before} to {after}: {text}"),
         };
-        Some(Change {
-            rule,
-            subject: id.clone(),
-            message,
-            cases,
-        })
+        Some(Change::new((rule, id.clone(), message), cases))
     };
     new.clauses.iter().filter_map(change).collect()
 }

@@ -89,10 +89,7 @@ pub(super) struct Curve {
 impl Curve {
     pub fn of(backoff: &Backoff) -> Self {
         let means = &backoff.gaps_ms[..backoff.gaps_ms.len().min(MOST_BARS)];
-        let trials_at = |position: usize| {
-            let trials = backoff.trials_ms.iter().take(MOST_TRIALS);
-            trials.filter_map(move |gaps| gaps.get(position).copied())
-        };
+        let trials_at = |position| backoff.gaps_before(position).take(MOST_TRIALS);
         let all = (0..means.len())
             .flat_map(trials_at)
             .chain(means.iter().copied());

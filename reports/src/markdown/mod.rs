@@ -26,7 +26,7 @@ pub(crate) fn render(report: &Report, out: &mut impl Write) -> io::Result<()> {
     problems(&mut document, report);
     if let Some(backoff) = &report.backoff {
         document.markup("### Backoff");
-        document.fenced(&written(|page| terminal::curve(page, backoff)));
+        document.fenced(&Page::plain_text(|page| terminal::curve(page, backoff)));
     }
     skips(&mut document, report);
     flaky(&mut document, report);
@@ -35,12 +35,6 @@ pub(crate) fn render(report: &Report, out: &mut impl Write) -> io::Result<()> {
     document.table("Notes", &["Note", "Cases"], rows);
     clauses(&mut document, report);
     out.write_all(document.finish().as_bytes())
-}
-
-fn written(write: impl FnOnce(&mut Page)) -> String {
-    let mut page = Page::plain();
-    write(&mut page);
-    page.finish()
 }
 
 fn audit(document: &mut Document, case: &CaseReport, table: &AuditTable) {
@@ -83,10 +77,12 @@ fn problems(document: &mut Document, report: &Report) {
     let clauses = Clauses::of(report);
     let open = problems.iter().filter(|problem| !problem.is_known());
     for problem in open.take(PROBLEMS_IN_FULL).map(slice::from_ref) {
-        document.fenced(&written(|page| failure::problems(page, &clauses, problem)));
+        document.fenced(&Page::plain_text(|page| {
+            failure::problems(page, &clauses, problem)
+        }));
     }
     for group in undecided.iter().take(PROBLEMS_IN_FULL) {
-        document.fenced(&written(|page| failure::unjudged(page, group)));
+        document.fenced(&Page::plain_text(|page| failure::unjudged(page, group)));
     }
 }
 

@@ -49,6 +49,13 @@ impl Page {
         }
     }
 
+    /// What `write` puts on a page without styles.
+    pub fn plain_text(write: impl FnOnce(&mut Self)) -> String {
+        let mut page = Self::plain();
+        write(&mut page);
+        page.text
+    }
+
     pub fn finish(self) -> String {
         self.text
     }

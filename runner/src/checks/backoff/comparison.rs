@@ -21,10 +21,7 @@ pub fn compare(own: &Backoff, with_header: &Backoff, asked: Duration) -> Vec<Str
         notes.push("the client waits that long even without Retry-After; ask for longer to see whether it reads the header".into());
     }
     let range = |curve: &Backoff, index: usize| {
-        let gaps = curve
-            .trials_ms
-            .iter()
-            .filter_map(|trial| trial.get(index).copied());
+        let gaps = curve.gaps_before(index);
         gaps.fold((f64::MAX, 0.0_f64), |(least, most), gap| {
             (least.min(gap), most.max(gap))
         })
