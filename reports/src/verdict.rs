@@ -37,9 +37,9 @@ impl Report {
         // What unlocks most comes first, in an order that does not depend on how the run was split.
         self.unbound
             .sort_by(|a, b| (b.cases, &a.name).cmp(&(a.cases, &b.name)));
-        let evidence = self.evidence();
-        for (clause, evidence) in self.clauses.iter_mut().zip(&evidence) {
-            clause.status = evidence.status(clause);
+        let tallies = self.tallies();
+        for (clause, tally) in self.clauses.iter_mut().zip(&tallies) {
+            clause.status = tally.status(clause);
         }
         let known_must =
             |c: &ClauseReport| c.level == Level::Must && c.status == ClauseStatus::Known;
@@ -87,7 +87,7 @@ impl Report {
             return Vec::new();
         }
         let more_to_come = self.is_one_of_several_shards() || self.scope.interrupted;
-        let is_gap = |(clause, seen): &(&ClauseReport, Evidence)| {
+        let is_gap = |(clause, seen): &(&ClauseReport, ClauseTally)| {
             let absent = seen.present < clause.cases_needed || clause.cases_needed == 0;
             seen.present > seen.judged + seen.undecided || (absent && !more_to_come)
         };
@@ -117,23 +117,23 @@ impl Report {
             || !(self.tested_something() || self.is_one_of_several_shards())
     }
 
-    fn open_musts(&self) -> impl Iterator<Item = (&ClauseReport, Evidence)> {
-        let is_open = |(clause, seen): &(&ClauseReport, Evidence)| {
+    fn open_musts(&self) -> impl Iterator<Item = (&ClauseReport, ClauseTally)> {
+        let is_open = |(clause, seen): &(&ClauseReport, ClauseTally)| {
             // A warning says nothing of the cases that did not run.
             matches!(clause.status, ClauseStatus::Untested | ClauseStatus::Warn)
                 && clause.level == Level::Must
                 && clause.unobservable.is_none()
                 && !seen.is_complete(clause)
         };
-        self.clauses.iter().zip(self.evidence()).filter(is_open)
+        self.clauses.iter().zip(self.tallies()).filter(is_open)
     }
 
     /// What the cases show of each clause, in the order of the clauses.
-    pub(crate) fn evidence(&self) -> Vec<Evidence> {
+    fn tallies(&self) -> Vec<ClauseTally> {
         let ids = self.clauses.iter().map(|clause| clause.id.as_str());
         let positions: HashMap<&str, usize> = ids.zip(0..).collect();
         let position = |id: &String| positions.get(id.as_str()).copied();
-        let mut all = vec![Evidence::default(); self.clauses.len()];
+        let mut all = vec![ClauseTally::default(); self.clauses.len()];
         for case in &self.cases {
             let judged = if case.status.was_judged() {
                 case.judged.as_slice()
@@ -164,10 +164,10 @@ impl Report {
 
 /// What the cases of one report show of one clause.
 #[derive(Clone, Default)]
-pub(crate) struct Evidence {
+struct ClauseTally {
     /// Of the cases that it needs: those in the report, and those of them judged for it or undecided.
     present: usize,
-    pub(crate) judged: usize,
+    judged: usize,
     undecided: usize,
     ever_judged: bool,
     failed: bool,
@@ -175,7 +175,7 @@ pub(crate) struct Evidence {
     warned: bool,
 }
 
-impl Evidence {
+impl ClauseTally {
     fn note(&mut self, finding: &Finding) {
         match (&finding.known, finding.severity) {
             (Some(_), _) => self.known = true,

@@ -99,7 +99,7 @@ pub enum Refusal {
     #[error(
         "the program never worked: each run failed and printed nothing on stdout. The first ended with {ending}, and its stderr was {stderr}"
     )]
-    NeverWorked { ending: String, stderr: String },
+    NeverSucceeded { ending: String, stderr: String },
     #[error("the run failed")]
     Failed,
     #[error("only a part of the suite was selected")]
@@ -215,7 +215,9 @@ impl Certificate {
 }
 
 /// A contract lets a program fail, so one that dies on start-up can keep every clause.
-fn refuse_if_never_worked(report: &Report) -> Result<(), Refusal> {
+///
+/// A run accepts a program whose failures its cases ask for. A certificate also wants one success, or some output.
+fn refuse_if_never_succeeded(report: &Report) -> Result<(), Refusal> {
     let is_the_program = |run: &&StepEvidence| {
         let mut words = report.program.command.iter().zip(&run.argv).take(2);
         words.all(|(word, ran)| word == ran || word.contains('{'))
@@ -227,7 +229,7 @@ fn refuse_if_never_worked(report: &Report) -> Result<(), Refusal> {
         .filter(is_the_program);
     let is_dead = |run: &StepEvidence| run.ending != "exit 0" && run.stdout.bytes == 0;
     match runs.next() {
-        Some(first) if is_dead(first) && runs.all(is_dead) => Err(Refusal::NeverWorked {
+        Some(first) if is_dead(first) && runs.all(is_dead) => Err(Refusal::NeverSucceeded {
             ending: first.ending.clone(),
             stderr: match first.stderr.head.trim_end() {
                 "" => "empty".to_owned(),
@@ -239,7 +241,7 @@ fn refuse_if_never_worked(report: &Report) -> Result<(), Refusal> {
 }
 
 fn deserves(report: &Report, allow_partial: bool) -> Result<(), Refusal> {
-    refuse_if_never_worked(report)?;
+    refuse_if_never_succeeded(report)?;
     if report.verdict == Verdict::Fail {
         return Err(Refusal::Failed);
     }

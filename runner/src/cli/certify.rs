@@ -80,7 +80,7 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     let certificate = Certificate::new(&report, artifacts.digests(), target, args.allow_partial);
     let certificate = certificate.map_err(|refusal| {
         let least = match refusal {
-            Refusal::NeverWorked { .. } => Exit::UNJUDGED,
+            Refusal::NeverSucceeded { .. } => Exit::UNJUDGED,
             _ => Exit::VIOLATION,
         };
         refused(exit.max(least), refusal.to_string())

@@ -6,7 +6,10 @@ use clivet_suites::{Nature, Rule};
 
 use crate::framing::Flaw;
 
-/// One fault, before it is given a clause and its text is redacted and shortened.
+/// One fault, as a judge sees it.
+///
+/// A [`Flaw`] is less: a place in a stream's bytes, which a step's rules may waive. A report's `Finding`
+/// is what may be published: a breach that has a clause, with its texts masked and shortened.
 #[derive(Clone, Debug)]
 pub struct Breach {
     pub rule: Rule,

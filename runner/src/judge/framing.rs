@@ -52,7 +52,7 @@ pub struct Framed<'a> {
 
 /// What a framing made of a stream.
 #[derive(Default)]
-struct Outcome {
+struct Parsed {
     flaws: Vec<Flaw>,
     readable: bool,
     is_lines: bool,
@@ -139,13 +139,13 @@ impl<'a> Framed<'a> {
         Ok(flaws.into_iter().map(breach).collect())
     }
 
-    fn readable(&self, index: usize) -> Result<Outcome, Unjudged> {
-        let outcome = read(
+    fn readable(&self, index: usize) -> Result<Parsed, Unjudged> {
+        let parsed = read(
             self.framed_by[index].unwrap_or(&StreamTest::default()),
             self.streams[index],
         )?;
-        if outcome.readable {
-            Ok(outcome)
+        if parsed.readable {
+            Ok(parsed)
         } else {
             Err(not_json(NAMES[index]))
         }
@@ -161,9 +161,9 @@ impl<'a> Framed<'a> {
     pub fn json(&self, on: On) -> Result<Option<Value>, Unjudged> {
         let index = self.index(on);
         let bytes = whole(self.streams[index])?;
-        let outcome = self.readable(index)?;
-        let bytes = outcome.part.map_or(bytes, |part| &bytes[part]);
-        if outcome.is_lines {
+        let parsed = self.readable(index)?;
+        let bytes = parsed.part.map_or(bytes, |part| &bytes[part]);
+        if parsed.is_lines {
             let records = bytes
                 .split(|&byte| byte == b'\n')
                 .filter_map(framing::value);
@@ -187,20 +187,20 @@ pub fn whole(stream: &Stream) -> Result<&[u8], Unjudged> {
     })
 }
 
-fn read(test: &StreamTest, stream: &Stream) -> Result<Outcome, Unjudged> {
-    let clean = Outcome {
+fn read(test: &StreamTest, stream: &Stream) -> Result<Parsed, Unjudged> {
+    let clean = Parsed {
         readable: true,
-        ..Outcome::default()
+        ..Parsed::default()
     };
     match test.framing {
         None => Ok(clean),
         Some(framing) if stream.length == 0 && (test.allow_empty || framing == Framing::Empty) => {
-            Ok(Outcome {
+            Ok(Parsed {
                 is_lines: framing == Framing::Lines,
                 ..clean
             })
         }
-        Some(Framing::Empty) => Ok(Outcome {
+        Some(Framing::Empty) => Ok(Parsed {
             flaws: vec![Flaw::at(
                 &stream.head,
                 0,
@@ -245,9 +245,9 @@ fn read(test: &StreamTest, stream: &Stream) -> Result<Outcome, Unjudged> {
                     .iter()
                     .position(|other| Arc::ptr_eq(own.get(), other))
             });
-            Ok(Outcome {
+            Ok(Parsed {
                 is_lines: *layout == framing::Format::Lines,
-                ..outcome_of(reading, schema)?
+                ..parsed_from(reading, schema)?
             })
         }
     }
@@ -259,7 +259,7 @@ fn is_decisive(test: &StreamTest, flaw: &Flaw) -> bool {
     flaw.rule != Rule::NotAnObject || !named.any(|rule| *rule == flaw.rule.id())
 }
 
-fn outcome_of(reading: &Reading, schema: Option<usize>) -> Result<Outcome, Unjudged> {
+fn parsed_from(reading: &Reading, schema: Option<usize>) -> Result<Parsed, Unjudged> {
     let of_schema = schema
         .and_then(|index| reading.schema_flaws.get(index))
         .into_iter()
@@ -267,15 +267,15 @@ fn outcome_of(reading: &Reading, schema: Option<usize>) -> Result<Outcome, Unjud
     let flaws: Vec<Flaw> = reading.flaws.iter().chain(of_schema).cloned().collect();
     match &reading.limit {
         Some(limit) if flaws.is_empty() => Err(Unjudged(limit.clone())),
-        limit => Ok(Outcome {
+        limit => Ok(Parsed {
             flaws,
             readable: reading.readable && limit.is_none(),
-            ..Outcome::default()
+            ..Parsed::default()
         }),
     }
 }
 
-fn embedded(test: &StreamTest, bytes: &[u8]) -> Result<Outcome, Unjudged> {
+fn embedded(test: &StreamTest, bytes: &[u8]) -> Result<Parsed, Unjudged> {
     let mut objects = framing::embedded_objects(bytes);
     let is_result = |part: &Range<usize>| {
         framing::value(&bytes[part.clone()])
@@ -319,15 +319,15 @@ fn embedded(test: &StreamTest, bytes: &[u8]) -> Result<Outcome, Unjudged> {
                     .collect::<Vec<_>>(),
             );
             reader.feed(&bytes[only.clone()]);
-            return Ok(Outcome {
+            return Ok(Parsed {
                 part: Some(only.clone()),
-                ..outcome_of(&reader.finish(false), Some(0))?
+                ..parsed_from(&reader.finish(false), Some(0))?
             });
         }
     };
-    Ok(Outcome {
+    Ok(Parsed {
         flaws: vec![flaw],
-        ..Outcome::default()
+        ..Parsed::default()
     })
 }
 

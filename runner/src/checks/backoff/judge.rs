@@ -1,21 +1,20 @@
 //! Judges how a program retries, from the refusals of several trials.
 
 use clivet_reports::Shape;
+use clivet_suites::Rule;
 use clivet_suites::checks::backoff::{Backoff, Expected};
 
 use super::attempts::Gaps;
-use super::refusals::Trial;
-use super::{fit, jitter};
-use clivet_suites::Rule;
-
 use super::bounds::{before_retry_after, bounds, too_long, ungrouped};
 use super::curve::Curve;
+use super::refusals::Trial;
+use super::{fit, jitter};
 use crate::judge::{Breach, Judged, Unjudged};
 
 /// This many retries within a second are a storm.
 const STORM: usize = 25;
 
-pub struct Verdict {
+pub struct Measurement {
     pub judged: Judged,
     pub curve: clivet_reports::Backoff,
     pub notes: Vec<String>,
@@ -26,7 +25,7 @@ pub fn gaps_of(trials: &[Trial], parallel: usize) -> Gaps {
 }
 
 /// The program opens with `parallel` requests side by side.
-pub fn check(wanted: &Backoff, trials: &[Trial], parallel: usize) -> Verdict {
+pub fn check(wanted: &Backoff, trials: &[Trial], parallel: usize) -> Measurement {
     let Gaps {
         trials: gaps,
         width,
@@ -74,7 +73,7 @@ pub fn check(wanted: &Backoff, trials: &[Trial], parallel: usize) -> Verdict {
         .iter()
         .zip(&gaps)
         .any(|(trial, gaps)| is_endless(trial, gaps));
-    Verdict {
+    Measurement {
         judged: doubt
             .filter(|_| breaches.iter().all(|breach| breach.advisory))
             .map_or(Ok(breaches), Err),

@@ -19,7 +19,7 @@ use clivet_suites::checks::backoff::Backoff;
 
 #[cfg(feature = "cli")]
 pub use self::comparison::compare;
-use self::judge::Verdict;
+use self::judge::Measurement;
 use self::refusals::Trial;
 use self::rounds::ROUNDS;
 use self::series::Series;
@@ -52,7 +52,7 @@ impl Driver for Backoff {
             let why = "the program reached the simulator in some trials only; if several copies of it cannot run at once, give --jobs 1";
             Err(Unjudged(why.into()))
         } else {
-            let Verdict {
+            let Measurement {
                 mut judged,
                 mut curve,
                 notes,

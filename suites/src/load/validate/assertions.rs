@@ -1,17 +1,19 @@
 //! The paths, patterns and schemas of assertions.
 
+use std::sync::{Arc, LazyLock};
+
+use regex::Regex;
+use serde_json::Value;
+use serde_json_path::JsonPath;
+
 use super::{Checked, Validator};
 use crate::assertion::{Assertion, Operand, Operator, SchemaRef, Test};
 use crate::forms::Form;
 use crate::observation;
-use crate::placeholder::{self};
+use crate::placeholder;
 use crate::rule::Rule;
 use crate::schema::Schema;
 use crate::source::At;
-use regex::Regex;
-use serde_json::Value;
-use serde_json_path::JsonPath;
-use std::sync::{Arc, LazyLock};
 
 impl Validator<'_> {
     pub fn assertion(&mut self, assertion: &At<Assertion>) -> Checked {

@@ -2,7 +2,7 @@
 
 use super::{Checked, Validator, texts_of};
 use crate::checks::Check;
-use crate::placeholder::{self};
+use crate::placeholder;
 use crate::source::At;
 use crate::step::{Channel, Exit, Reader, Step};
 

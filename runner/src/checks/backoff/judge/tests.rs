@@ -277,7 +277,7 @@ fn several_connections_for_one_command_do_not_change_the_verdict() {
 }
 
 /// The verdict on a client that always waits just so.
-fn judged(wanted: &Backoff, waits: &[f64]) -> Verdict {
+fn judged(wanted: &Backoff, waits: &[f64]) -> Measurement {
     let times = waits.iter().scan(0.0, |time, wait| {
         *time += wait;
         Some(*time)
