@@ -48,67 +48,40 @@ pub fn run(Args { id, suite }: Args) -> Result<Exit, Error> {
         .chain(suites.iter().flat_map(|suite| entries(suite, &id)))
         .collect();
     if entries.is_empty() {
-        let known = suites.iter().flat_map(
-            |Suite {
-                 contract, cases, ..
-             }| {
-                contract
-                    .clause
-                    .keys()
-                    .chain(contract.binding.keys())
-                    .chain(cases.iter().map(|case| &case.id))
-                    .map(String::as_str)
-            },
-        );
-        return Err(Error::usage(unknown(
-            "clause, rule, case or binding",
-            &id,
-            known
-                .map(str::to_owned)
-                .chain(Rule::ids().map(str::to_owned)),
-        )));
+        let known = suites
+            .iter()
+            .flat_map(ids)
+            .chain(Rule::ids().map(str::to_owned));
+        let kinds = "clause, rule, case or binding";
+        return Err(Error::usage(unknown(kinds, &id, known)));
     }
     let (mut stdout, bold) = (anstream::stdout(), anstyle::Style::new().bold());
     for (index, entry) in entries.iter().enumerate() {
-        writeln!(
-            stdout,
-            "{}{bold}{}{bold:#}",
-            if index > 0 { "\n" } else { "" },
-            visible(&entry[0])
-        )?;
-        entry[1..]
-            .iter()
-            .flat_map(|text| text.split('\n'))
-            .try_for_each(|line| {
-                writeln!(stdout, "{}", format!("  {}", visible(line)).trim_end())
-            })?;
+        let gap = if index > 0 { "\n" } else { "" };
+        writeln!(stdout, "{gap}{bold}{}{bold:#}", visible(&entry[0]))?;
+        for line in entry[1..].iter().flat_map(|text| text.split('\n')) {
+            writeln!(stdout, "{}", format!("  {}", visible(line)).trim_end())?;
+        }
     }
     Ok(Exit::OK)
 }
 
+fn ids(suite: &Suite) -> impl Iterator<Item = String> {
+    let (clauses, bindings) = (suite.contract.clause.keys(), suite.contract.binding.keys());
+    let cases = suite.cases.iter().map(|case| &case.id);
+    clauses.chain(bindings).chain(cases).cloned()
+}
+
 /// Each entry is a heading and its paragraphs.
 fn entries(suite: &Suite, id: &str) -> Vec<Vec<String>> {
-    let clauses = suite
-        .contract
-        .clause
-        .iter()
-        .filter(|(other, _)| other.eq_ignore_ascii_case(id))
-        .map(|(id, clause)| of_clause(suite, id, clause));
-    let cases = suite
-        .cases
-        .iter()
-        .filter(|case| case.id == id)
-        .map(|case| of_case(suite, case));
-    clauses
-        .chain(cases)
-        .chain(
-            suite
-                .contract
-                .binding
-                .get(id)
-                .map(|binding| of_binding(suite, id, binding)),
-        )
-        .collect()
+    let clauses = suite.contract.clause.iter();
+    let clauses = clauses.filter(|(other, _)| other.eq_ignore_ascii_case(id));
+    let clauses = clauses.map(|(id, clause)| of_clause(suite, id, clause));
+    let cases = suite.cases.iter().filter(|case| case.id == id);
+    let cases = cases.map(|case| of_case(suite, case));
+    let binding = suite.contract.binding.get(id);
+    let binding = binding.map(|binding| of_binding(suite, id, binding));
+    clauses.chain(cases).chain(binding).collect()
 }
 
 fn of_clause(suite: &Suite, id: &String, clause: &At<Clause>) -> Vec<String> {
@@ -125,24 +98,16 @@ fn of_clause(suite: &Suite, id: &String, clause: &At<Clause>) -> Vec<String> {
         }
         _ => Some("It binds someone else, so it is no part of this suite's verdict.".into()),
     });
-    lines.extend(
-        clause
-            .unobservable
-            .as_ref()
-            .map(|why| format!("Unobservable: {why}")),
-    );
+    if let Some(why) = &clause.unobservable {
+        lines.push(format!("Unobservable: {why}"));
+    }
     let modes = contract.mode.iter().filter(|(_, mode)| {
         mode.assertions()
             .any(|assertion| assertion.clause.as_ref() == Some(id))
     });
     lines.extend(modes.map(|(name, _)| format!("mode   {name}: every step in it")));
-    lines.extend(
-        suite
-            .cases
-            .iter()
-            .filter(|case| case.needed_by().contains(id))
-            .map(|case| format!("case   {}", case.id)),
-    );
+    let needed = suite.cases.iter().filter(|c| c.needed_by().contains(id));
+    lines.extend(needed.map(|case| format!("case   {}", case.id)));
     let faults = clivet_fixtures::reference(&suite.origin)
         .into_iter()
         .flat_map(|reference| reference.faults);
@@ -173,40 +138,20 @@ fn of_binding(suite: &Suite, name: &str, binding: &Binding) -> Vec<String> {
         format!("{name}, a binding of {}", suite.contract.name),
         binding.about.clone(),
     ];
-    lines.extend(
-        binding
-            .values
-            .iter()
-            .map(|value| format!("may use  {{{value}}}")),
-    );
-    lines.extend(
-        binding
-            .forbid
-            .iter()
-            .map(|flag| format!("may not contain  {flag}")),
-    );
-    let kind = if binding.guess {
-        "default, a guess"
-    } else {
-        "default"
-    };
-    lines.extend(
-        binding
-            .default
-            .as_ref()
-            .map(|value| format!("{kind}  {}", binding_line(name, Some(value)))),
-    );
-    lines.push(format!(
-        "example  {}",
-        binding_line(name, example_of(binding))
-    ));
-    lines.push(format!(
-        "{} cases use it",
-        suite
-            .cases
-            .iter()
-            .filter(|case| case.bindings.contains(name))
-            .count()
-    ));
+    for value in &binding.values {
+        lines.push(format!("may use  {{{value}}}"));
+    }
+    for flag in &binding.forbid {
+        lines.push(format!("may not contain  {flag}"));
+    }
+    if let Some(value) = &binding.default {
+        let guess = if binding.guess { ", a guess" } else { "" };
+        let default = binding_line(name, Some(value));
+        lines.push(format!("default{guess}  {default}"));
+    }
+    let example = binding_line(name, example_of(binding));
+    lines.push(format!("example  {example}"));
+    let users = suite.cases.iter().filter(|c| c.bindings.contains(name));
+    lines.push(format!("{} cases use it", users.count()));
     lines
 }

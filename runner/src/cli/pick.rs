@@ -130,32 +130,29 @@ impl Pick {
             ("--target", &self.target),
             ("--workdir", &program.workdir),
         ];
-        let flags = (paths
-            .into_iter()
-            .filter_map(|(flag, path)| Some((flag, path.as_ref()?.display().to_string()))))
-        .chain(self.timeout.map(|limit| ("--timeout", limit.to_string())))
-        .chain(
-            program
-                .env
-                .iter()
-                .map(|(name, value)| ("--env", format!("{name}={value}"))),
-        )
-        .chain(
-            program
-                .pass_env
-                .iter()
-                .map(|name| ("--pass-env", name.clone())),
-        );
-        let before = ["clivet".into(), "run".into()]
-            .into_iter()
-            .chain(flags.flat_map(|(flag, value)| [flag.to_owned(), value]));
+        let mut before = vec!["clivet".to_owned(), "run".to_owned()];
+        let mut add = |flag: &str, value: String| before.extend([flag.to_owned(), value]);
+        for (flag, path) in paths {
+            path.iter()
+                .for_each(|path| add(flag, path.display().to_string()));
+        }
+        if let Some(limit) = self.timeout {
+            add("--timeout", limit.to_string());
+        }
+        for (name, value) in &program.env {
+            add("--env", format!("{name}={value}"));
+        }
+        for name in &program.pass_env {
+            add("--pass-env", name.clone());
+        }
+        before.extend(program.guard.words());
         let command = program
             .command
             .iter()
             .map(|word| word.to_string_lossy().into_owned());
         let separator = program.command.first().map(|_| "--".to_owned());
         Rerun {
-            before: before.chain(program.guard.words()).collect(),
+            before,
             after: Some(separator.into_iter().chain(command).collect()),
         }
     }

@@ -1,6 +1,10 @@
 //! A JSON Schema that all the samples fit, and that claims no more than they show.
 
+use std::collections::HashMap;
+
 use serde_json::{Map, Value, json};
+
+use crate::judge::values::type_name;
 
 /// Schemas nest twice as deep as their values, and have to stay readable.
 const DEEPEST: usize = 24;
@@ -20,10 +24,7 @@ fn shape(samples: &[&Value], depth: usize) -> Map<String, Value> {
     if depth == DEEPEST || samples.iter().all(|sample| sample.is_null()) {
         return shape;
     }
-    let mut types: Vec<&str> = samples
-        .iter()
-        .map(|sample| crate::judge::values::type_name(sample))
-        .collect();
+    let mut types: Vec<&str> = samples.iter().map(|sample| type_name(sample)).collect();
     types.sort_unstable();
     types.dedup();
     shape.insert(
@@ -39,18 +40,10 @@ fn shape(samples: &[&Value], depth: usize) -> Map<String, Value> {
         .iter()
         .filter_map(|sample| sample.as_object())
         .collect();
-    let (mut names, mut members) = (
-        Vec::new(),
-        std::collections::HashMap::<&String, Vec<&Value>>::new(),
-    );
+    let (mut names, mut members) = (Vec::new(), HashMap::<&String, Vec<&Value>>::new());
     for (name, member) in objects.iter().copied().flatten() {
-        members
-            .entry(name)
-            .or_insert_with(|| {
-                names.push(name);
-                Vec::new()
-            })
-            .push(member);
+        names.extend((!members.contains_key(name)).then_some(name));
+        members.entry(name).or_default().push(member);
     }
     if !names.is_empty() {
         let required: Vec<_> = names
