@@ -43,9 +43,6 @@ pub struct Target {
     pub teardown: Vec<At<Step>>,
     #[serde(skip)]
     pub source: Arc<Source>,
-    /// The file that it was read from.
-    #[serde(skip)]
-    pub path: Option<PathBuf>,
 }
 
 /// An expected failure. One that no longer fails, fails the run.
@@ -63,14 +60,7 @@ pub struct Known {
 
 impl Target {
     pub fn load(path: impl AsRef<Path>) -> Result<Self, LoadError> {
-        let path = path.as_ref();
-        Ok(Self {
-            path: Some(path.to_owned()),
-            ..Self::parse(Source::read(path)?)?
-        })
-    }
-
-    pub fn parse(source: Source) -> Result<Self, LoadError> {
+        let source = Source::read(path.as_ref())?;
         refuse_other_formats(&source)?;
         let target: Self = source.parse()?;
         let mut variables = (target.pass_env.iter())
@@ -88,7 +78,8 @@ impl Target {
 
     /// The folder that its paths start from.
     pub fn folder(&self) -> &Path {
-        self.path
+        self.source
+            .path
             .as_deref()
             .and_then(Path::parent)
             .unwrap_or(Path::new(""))

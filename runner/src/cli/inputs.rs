@@ -44,7 +44,7 @@ impl Inputs {
             .filter(|text| text.contains(['.', '/']));
         let mut inputs = Self::default()
             .files(&suite.files)
-            .files(&target.path)
+            .files(&target.source.path)
             .files(&options.case_file)
             .files(&options.script_file)
             .files(options.sim.iter().flat_map(Script::files))

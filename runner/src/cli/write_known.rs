@@ -26,7 +26,7 @@ pub struct KnownFile {
 impl KnownFile {
     /// Before the run, so that the wrong file costs no time.
     pub fn of(plan: &Plan) -> Result<Self, Error> {
-        if let Some(path) = plan.target.path.clone() {
+        if let Some(path) = plan.target.source.path.clone() {
             return Ok(Self { path, new: None });
         }
         if Path::new(DEFAULT_TARGET).exists() {
