@@ -3,7 +3,6 @@
 mod guarded;
 mod select;
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::env;
 use std::ffi::OsString;
@@ -17,7 +16,7 @@ pub use self::guarded::Alone;
 use self::guarded::Guarded;
 use crate::error::Error;
 use crate::evidence::redact::Secrets;
-pub use crate::options::{Options, Rerun};
+use crate::options::{Options, Rerun};
 use crate::process::guard::Guard;
 use crate::process::scratch::Workdir;
 use crate::process::seats::Seats;
@@ -65,10 +64,7 @@ impl Plan {
             .map(|path| Workdir::list(&path).map_err(|error| Error::Workdir { path, error }))
             .transpose()?;
         if suite.contract.mirror && options.mirror.is_none() && !options.in_place {
-            let steps = suite.cases.iter().flat_map(|case| &case.step);
-            let words = steps.flat_map(|step| step.program.iter().flatten().map(OsString::from));
-            let words: BTreeSet<OsString> = words.chain(options.command.iter().cloned()).collect();
-            let mirror = Workdir::mirror(&Vec::from_iter(words));
+            let mirror = Workdir::mirror(&command_words(&suite, &options));
             options.mirror = Some(mirror.map_err(|error| Error::Workdir {
                 path: ".".into(),
                 error,
@@ -119,10 +115,15 @@ impl Plan {
                 .chain(given().map(|(_, value)| value.into()));
             Guarded::new(guard, words, copied.unwrap_or(".".as_ref()))
         });
+        let mut secrets = Secrets::of(&target, &options, &command);
+        // Such a program reads the user's own files, and what it sends and prints may be saved.
+        if options.mirror.is_some() {
+            secrets.add_from_files(&command_words(&suite, &options));
+        }
         Ok(Self {
             environment,
             guarded,
-            secrets: Secrets::of(&target, &options, &command),
+            secrets,
             seats: Seats::new(options.jobs)
                 .copying(workdir.as_ref())
                 .generous(options.mirror.is_some()),
@@ -140,36 +141,41 @@ impl Plan {
         })
     }
 
-    /// The name of the program, if it is sure not to exist.
-    pub(crate) fn missing_program(&self) -> Option<Cow<'_, str>> {
+    /// The cases that run, in the suite's order.
+    pub(crate) fn selected_cases(&self) -> impl Iterator<Item = &Case> {
+        self.selected
+            .iter()
+            .map(|&position| &self.suite.cases[position])
+    }
+
+    /// The command, with its secrets masked.
+    pub(crate) fn masked_command(&self) -> Vec<String> {
+        let words = self.command.iter().map(|word| word.to_string_lossy());
+        words.map(|word| self.secrets.hide(&word)).collect()
+    }
+
+    /// Why the program cannot start, if it is sure not to exist.
+    pub(crate) fn missing_program(&self) -> Option<String> {
         let program = self.command.first()?.to_string_lossy();
         // A placeholder or a set-up step may yet make it.
         let may_appear = !self.target.setup.is_empty() || program.contains('{');
-        (self.executable.is_none() && !may_appear).then_some(program)
+        (self.executable.is_none() && !may_appear)
+            .then(|| format!("cannot start `{program}`: there is no such program"))
     }
 
     pub fn bound(&self, name: &str) -> Option<(&Value, Origin)> {
         let declared = self.suite.contract.binding.get(name)?;
-        let default = || {
-            let wrong = self.guesses_tried().get(name).copied().unwrap_or_default();
-            Some((
-                declared
-                    .default
-                    .iter()
-                    .chain(&declared.fallbacks)
-                    .nth(wrong)?,
-                if declared.guess {
-                    Origin::Guess
-                } else {
-                    Origin::Default
-                },
-            ))
+        if let Some(value) = self.target.bind.get(name) {
+            return Some((&value.value, Origin::Target));
+        }
+        let wrong = self.guesses_tried().get(name).copied().unwrap_or_default();
+        let mut values = declared.default.iter().chain(&declared.fallbacks);
+        let origin = if declared.guess {
+            Origin::Guess
+        } else {
+            Origin::Default
         };
-        self.target
-            .bind
-            .get(name)
-            .map(|value| (&value.value, Origin::Target))
-            .or_else(default)
+        Some((values.nth(wrong)?, origin))
     }
 
     /// Moves on to a binding's next fallback, if the target leaves it open and there is one.
@@ -220,17 +226,10 @@ impl Plan {
         let mut needed: BTreeSet<&str> = self.required_bindings(case).into_iter().collect();
         let declared = self.suite.contract.bindings();
         for (name, _) in declared.iter().rev() {
-            if let Some(proof) = self
-                .proof_of(name)
-                .filter(|_| needed.contains(name.as_str()))
+            if needed.contains(name.as_str())
+                && let Some(proof) = self.proof_of(name)
             {
-                needed.extend(
-                    proof
-                        .bindings
-                        .iter()
-                        .filter(|other| !proof.if_bound.contains(other))
-                        .map(String::as_str),
-                );
+                needed.extend(proof.required_bindings().map(String::as_str));
             }
         }
         let names = declared.into_iter().map(|(name, _)| name.as_str());
@@ -277,4 +276,12 @@ impl Plan {
             named.filter(|path| !self.options.in_place && path.is_absolute() && path.is_file());
         self.executable.iter().cloned().chain(files).collect()
     }
+}
+
+/// Each word of the given command, and of the programs that steps start in its place.
+fn command_words(suite: &Suite, options: &Options) -> Vec<OsString> {
+    let steps = suite.cases.iter().flat_map(|case| &case.step);
+    let words = steps.flat_map(|step| step.program.iter().flatten().map(OsString::from));
+    let words: BTreeSet<_> = words.chain(options.command.iter().cloned()).collect();
+    Vec::from_iter(words)
 }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::error::LoadError;
-use crate::folder::{Folder, builtin_names};
+use crate::folder::{Folder, is_builtin};
 use crate::load::bound;
 use crate::load::suite::refuse_other_formats;
 use crate::load::validate::{Schemas, Validator, value_names};
@@ -43,9 +43,6 @@ pub struct Target {
     pub teardown: Vec<At<Step>>,
     #[serde(skip)]
     pub source: Arc<Source>,
-    /// The file that it was read from.
-    #[serde(skip)]
-    pub path: Option<PathBuf>,
 }
 
 /// An expected failure. One that no longer fails, fails the run.
@@ -63,14 +60,7 @@ pub struct Known {
 
 impl Target {
     pub fn load(path: impl AsRef<Path>) -> Result<Self, LoadError> {
-        let path = path.as_ref();
-        Ok(Self {
-            path: Some(path.to_owned()),
-            ..Self::parse(Source::read(path)?)?
-        })
-    }
-
-    pub fn parse(source: Source) -> Result<Self, LoadError> {
+        let source = Source::read(path.as_ref())?;
         refuse_other_formats(&source)?;
         let target: Self = source.parse()?;
         let mut variables = (target.pass_env.iter())
@@ -88,7 +78,8 @@ impl Target {
 
     /// The folder that its paths start from.
     pub fn folder(&self) -> &Path {
-        self.path
+        self.source
+            .path
             .as_deref()
             .and_then(Path::parent)
             .unwrap_or(Path::new(""))
@@ -97,7 +88,7 @@ impl Target {
     /// The suite that it names, as `Suite::load` takes it.
     pub fn suite_path(&self) -> Option<PathBuf> {
         let name = self.suite.as_deref()?;
-        Some(if builtin_names().any(|builtin| builtin == name) {
+        Some(if is_builtin(name) {
             name.into()
         } else {
             self.folder().join(name)

@@ -13,8 +13,9 @@ use clivet_reports::certificate::{
 };
 
 use self::artifacts::Artifacts;
+use super::execute::execute;
 use super::inputs::Inputs;
-use super::output::{Output, execute};
+use super::output::Output;
 use super::pick::Pick;
 use super::settings::Settings;
 use super::{Error, Exit};
@@ -79,7 +80,7 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     let certificate = Certificate::new(&report, artifacts.digests(), target, args.allow_partial);
     let certificate = certificate.map_err(|refusal| {
         let least = match refusal {
-            Refusal::NeverWorked { .. } => Exit::UNJUDGED,
+            Refusal::NeverSucceeded { .. } => Exit::UNJUDGED,
             _ => Exit::VIOLATION,
         };
         refused(exit.max(least), refusal.to_string())

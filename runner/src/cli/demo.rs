@@ -11,7 +11,7 @@ use clivet_suites::audit::Audited;
 use super::audit::Audit;
 use super::output::Output;
 use super::{Error, Exit};
-use crate::plan::Options;
+use crate::options::Options;
 
 const BUG: &str = "lost-page";
 
@@ -60,13 +60,5 @@ fn audit(flags: &[&str], options: Options) -> Result<Report, Error> {
         sim: Some(shop.intercept(true)),
         ..options
     };
-    Audit::new(
-        Audited {
-            id: "audit".into(),
-            ..Audited::default()
-        },
-        options,
-        None,
-    )?
-    .report()
+    Audit::new(Audited::named("audit"), options, None)?.report()
 }

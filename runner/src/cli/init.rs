@@ -6,11 +6,11 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use clivet_reports::{shell_line, visible, write_private};
-use clivet_suites::{Suite, Target, builtin_names};
+use clivet_suites::{Suite, Target, builtin_names, is_builtin};
 
-use super::answers::{Answers, is_aimed};
+use super::answers::Answers;
 use super::inputs::Inputs;
-use super::pick::{DEFAULT_TARGET, Program};
+use super::pick::Program;
 use super::{Error, Exit};
 use crate::engine;
 use crate::init::help::Help;
@@ -19,6 +19,7 @@ use crate::init::{guess, new_suite};
 use crate::options::Options;
 use crate::plan::Plan;
 use crate::process::interrupt;
+use crate::project::DEFAULT_TARGET;
 
 /// When the program's help is like no other.
 const DEFAULT_SUITE: &str = "zaparoo";
@@ -61,17 +62,13 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     }
     let chosen = args.suite.map(Suite::load).transpose()?;
     interrupt::watch()?;
-    let variables = args.program.env.iter().map(|(_, value)| value);
-    let sim = args.answers.load(is_aimed(words.iter().chain(variables)))?;
-    let options = Options {
-        sim,
-        ..Options::default()
-    };
+    let options = args
+        .answers
+        .added_to(Options::default(), args.program.is_aimed())?;
     let plan = args
         .program
         .plan(Suite::probe(&[]), Target::default(), options)?;
-    let inputs = Inputs::of(&plan).files(args.answers.files());
-    inputs.refuse_overwriting(may_write_target.then_some(DEFAULT_TARGET))?;
+    Inputs::of(&plan).refuse_overwriting(may_write_target.then_some(DEFAULT_TARGET))?;
 
     let start = Start::of(&plan, &words);
     let (text, advice) = match &args.new_suite {
@@ -99,8 +96,7 @@ pub fn run(args: Args) -> Result<Exit, Error> {
 }
 
 fn write(path: &Path, text: &str) -> Result<(), Error> {
-    write_private(path, |file| file.write_all(text.as_bytes()))
-        .map_err(|error| Error::new(Exit::UNJUDGED, format!("{}: {error}", path.display())))?;
+    write_private(path, |file| file.write_all(text.as_bytes())).map_err(Error::unwritable(path))?;
     Ok(writeln!(io::stdout(), "wrote {}", path.display())?)
 }
 
@@ -124,7 +120,7 @@ fn next_step(start: &Start, answers: &Answers, plan: &Plan) -> String {
 /// A folder that has a built-in suite's name needs a path.
 fn suite_key(folder: &Path) -> String {
     let name = folder.display().to_string();
-    if builtin_names().any(|builtin| builtin == name) {
+    if is_builtin(&name) {
         format!("./{name}")
     } else {
         name

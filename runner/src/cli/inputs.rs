@@ -44,8 +44,9 @@ impl Inputs {
             .filter(|text| text.contains(['.', '/']));
         let mut inputs = Self::default()
             .files(&suite.files)
-            .files(&target.path)
+            .files(&target.source.path)
             .files(&options.case_file)
+            .files(&options.script_file)
             .files(options.sim.iter().flat_map(Script::files))
             .files(&plan.executable)
             .command(&plan.command)
@@ -108,7 +109,7 @@ impl Inputs {
                 }
                 continue;
             }
-            let place = resolved(output)?;
+            let place = destination(output)?;
             let shown = output.display();
             let identity = match fs::metadata(output).or_else(|_| fs::metadata(&place)) {
                 Ok(found) if found.is_file() => Identity::Inode(found.dev(), found.ino()),
@@ -140,7 +141,7 @@ impl Inputs {
     /// The input that is this file, or that holds it.
     fn holding(&self, output: &Identity, place: &Path) -> Option<&PathBuf> {
         let is_above =
-            |folder: &&PathBuf| resolved(folder).is_ok_and(|folder| place.starts_with(folder));
+            |folder: &&PathBuf| destination(folder).is_ok_and(|folder| place.starts_with(folder));
         let artifact = self.artifacts.iter().find(is_above);
         let &Identity::Inode(device, inode) = output else {
             return artifact;
@@ -175,8 +176,15 @@ pub fn is_report(path: &Path) -> bool {
     is_redirected || (is_private && (names_clivet || read.is_ok_and(|length| length == 0)))
 }
 
+/// The name itself, or else with the first number that makes it free.
+pub fn first_free(name: String, is_free: impl Fn(&str) -> bool) -> String {
+    let numbered = (2..).map(|number| format!("{name}-{number}"));
+    let mut names = [name.clone()].into_iter().chain(numbered);
+    names.find(|name| is_free(name)).unwrap_or_default()
+}
+
 /// Where a path will lead, through links, once its missing folders are made.
-fn resolved(path: &Path) -> io::Result<PathBuf> {
+pub fn destination(path: &Path) -> io::Result<PathBuf> {
     const MOST_LINKS: usize = 40;
     let mut pending = path::absolute(path)?;
     for _ in 0..MOST_LINKS {

@@ -8,6 +8,7 @@ mod check;
 mod completions;
 mod demo;
 mod diff;
+mod execute;
 mod explain;
 mod explore;
 mod guard;
@@ -18,7 +19,7 @@ mod list;
 mod man;
 mod output;
 mod pace;
-pub(crate) mod pick;
+mod pick;
 mod record;
 mod reference;
 mod report;
@@ -33,6 +34,7 @@ mod write_known;
 use std::env;
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
@@ -129,6 +131,15 @@ impl Error {
     /// Bad usage, or a bad input file.
     pub fn usage(message: impl Display) -> Self {
         Self::new(Exit::USAGE, message)
+    }
+
+    fn unwritable(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |error| {
+            Self::new(
+                Exit::UNJUDGED,
+                format!("cannot write {}: {error}", path.display()),
+            )
+        }
     }
 
     /// The message quotes a line of the file, which may hold a credential.

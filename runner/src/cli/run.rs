@@ -7,14 +7,14 @@ use std::path::{Path, PathBuf};
 use clivet_reports::{CaseStatus, Report, Shard};
 
 use super::answers::Answers;
+use super::execute::execute;
 use super::inputs::Inputs;
-use super::output::{Output, execute};
+use super::output::Output;
 use super::pick::Pick;
 use super::settings::Settings;
 use super::write_known::KnownFile;
 use super::{Error, Exit, update};
-use crate::options::Accepted;
-use crate::plan::Options;
+use crate::options::{Accepted, Options};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -86,7 +86,6 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         .filter(|path| !path.exists());
     Inputs::default()
         .files(&args.failed)
-        .files(args.answers.files())
         .refuse_overwriting(args.output.paths().chain(made))?;
     let settings = args.shard.map(|_| Settings::of(&plan)).transpose()?;
     args.output.warn_of_idle_settings(&plan)?;

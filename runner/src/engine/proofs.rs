@@ -52,13 +52,11 @@ impl<'a> Proofs<'a> {
                 evidence: Vec::new(),
             })
         };
-        if let Some(program) = plan.missing_program() {
-            return refuse(Stop::Inconclusive(format!(
-                "cannot start `{program}`: there is no such program"
-            )));
+        if let Some(why) = plan.missing_program() {
+            return refuse(Stop::Inconclusive(why));
         }
         if let unbound @ [_, ..] = &plan.unbound(case)[..] {
-            return refuse(Stop::unbound(unbound));
+            return refuse(self.skip_without(unbound));
         }
         // Every binding is tried, so that one wrong guess does not hide the others from the report.
         let mut refusal = None;
@@ -75,9 +73,23 @@ impl<'a> Proofs<'a> {
         let judged = case.step.iter().filter(|step| !step.control);
         let missing: Option<Vec<_>> = judged.map(|step| context.left_out_for(step)).collect();
         match missing.as_deref() {
-            Some([first, ..]) => refuse(Stop::unbound(&[first])),
+            Some([first, ..]) => refuse(self.skip_without(&[first])),
             _ => Ok(()),
         }
+    }
+
+    /// Reports find the bindings of a reason by their backticks, so the names come first and nothing else has any.
+    fn skip_without(&self, names: &[&str]) -> Stop {
+        let meanings = names.iter().filter_map(|name| {
+            let (name, binding) = self.plan.suite.contract.binding_of(name)?;
+            let about = binding.about.replace('`', "");
+            (!about.is_empty()).then(|| format!("; {name}: {}", about.trim_end_matches('.')))
+        });
+        let names = names.join("` and `");
+        Stop::Skip(format!(
+            "bind `{names}` in the target{}",
+            String::from_iter(meanings)
+        ))
     }
 
     fn is_pending(&self, name: &str) -> bool {
@@ -89,15 +101,7 @@ impl<'a> Proofs<'a> {
     /// Its proof has run, and showed a guess to be wrong.
     pub fn has_failed(&self, name: &str) -> bool {
         let outcome = self.outcomes.get(name).and_then(OnceLock::get);
-        outcome.is_some_and(|outcome| {
-            matches!(
-                outcome,
-                Err(Unproven {
-                    stop: Stop::Skip(_),
-                    ..
-                })
-            )
-        })
+        matches!(outcome, Some(Err(unproven)) if matches!(unproven.stop, Stop::Skip(_)))
     }
 
     /// A wrong guess for an `optional` binding leaves it unbound, and stops nothing.

@@ -1,5 +1,7 @@
 //! Chooses the commands to explore: those of the suite that succeed by talking to a healthy device.
 
+use std::path::Path;
+
 use clivet_reports::{CaseReport, CaseStatus};
 use clivet_simulator::{Script, Span};
 use clivet_suites::explore::Command;
@@ -36,10 +38,7 @@ pub fn may_be_silent(plan: &Plan) -> bool {
 /// The commands to explore, and the reports of those that did not work even on a healthy device.
 pub fn choose(runner: &Runner) -> Result<(Vec<Subject>, Vec<CaseReport>), LoadError> {
     let plan = runner.plan;
-    let cases = plan
-        .selected
-        .iter()
-        .map(|&position| &plan.suite.cases[position]);
+    let cases = plan.selected_cases();
     let runnable = cases.filter(|case| plan.unbound(case).is_empty());
     let mut commands = Command::all_of(runnable, &plan.suite.contract, may_be_silent(plan))?;
     commands.truncate(MOST_TRIED);
@@ -109,8 +108,15 @@ impl Subject {
         case
     }
 
-    pub fn case_file(&self, id: &str, trouble: Script, timeout: Option<Span>) -> String {
-        self.command
-            .case_file(id, trouble, self.after_setup, timeout)
+    /// The text of a case file that will lie in `folder`.
+    pub fn case_file(
+        &self,
+        id: &str,
+        trouble: Script,
+        timeout: Option<Span>,
+        folder: &Path,
+    ) -> String {
+        let command = self.command.clone().seen_from(folder);
+        command.case_file(id, trouble, self.after_setup, timeout)
     }
 }

@@ -86,6 +86,18 @@ fn no_output_replaces_an_input() {
             "part.json",
             "run --script script.toml --report json=part.json",
         ),
+        (
+            "script.toml",
+            "check --script script.toml --report json=script.toml -- echo {}",
+        ),
+        (
+            "script.toml",
+            "audit --script script.toml --report json=script.toml -- true",
+        ),
+        (
+            "script.toml",
+            "backoff --script script.toml --report json=script.toml -- true",
+        ),
         ("clivet.toml", "explore --out clivet.toml"),
         ("r.json", "report here/r.json --report json=r.json"),
         (
@@ -146,4 +158,35 @@ fn a_rerun_line_writes_no_report() {
     let line = "clivet check --report html=a --report=junit=b --json -- echo --report x";
     let report = Folder::new().shell(line).exits(1).report();
     assert_eq!(report.cases[0].rerun, "clivet check -- echo --report x");
+}
+
+#[test]
+fn a_manual_page_replaces_a_link_and_not_the_file_behind_it() {
+    let folder = Folder::new();
+    folder
+        .write("notes", "mine")
+        .shell("mkdir man1 && ln -s ../notes man1/clivet.1 && clivet man --out man1")
+        .exits(0);
+    assert_eq!(folder.read("notes"), "mine");
+    assert!(folder.read("man1/clivet.1").contains(".TH clivet 1"));
+}
+
+#[test]
+fn a_saved_audit_holds_no_credential_of_a_file_that_its_command_names() {
+    let script = r#"value() { sed -n "s/^$1 = //p" "$2"; }
+curl -qfsS "https://api.test/bot$(value api_key "$1")/items" && echo " $(value password "$1")""#;
+    let folder = Folder::new();
+    folder
+        .write("tool.sh", script)
+        .write(
+            "settings",
+            "api_key = Dummy9Other5Kk2Jj7Hh3\npassword = Dummy1Third8Aa6Bb4Cc\n",
+        )
+        .write("api.toml", "route = [{ path = '/*', body = 'lamp' }]");
+    let line =
+        "clivet audit --observe 1s --script api.toml --save api --name it -- sh tool.sh settings";
+    let said = folder.shell(line).stderr;
+    assert!(said.contains("Saved as `it`"), "{said}");
+    folder.shell("grep -r Dummy api").exits(1);
+    folder.shell("clivet run --suite api --case it").exits(0);
 }

@@ -175,3 +175,31 @@ fn completions_and_manual_pages_cover_the_flags_of_each_command() {
             .contains(".TH clivet 1")
     );
 }
+
+#[test]
+fn a_headline_says_once_what_was_expected() {
+    let folder = project(BROKEN);
+    let said = folder.shell("clivet run").exits(1).stdout;
+    assert!(
+        said.contains(r#"is "x", not "b""#) && !said.contains("; expected"),
+        "{said}"
+    );
+    let said = folder
+        .shell("clivet check --expect failure -- echo {}")
+        .exits(1)
+        .stdout;
+    assert!(
+        said.contains("expected: an exit code that means failure"),
+        "{said}"
+    );
+}
+
+#[test]
+fn the_guard_is_named_only_when_it_may_be_the_cause() {
+    for (complaint, is_named) in [("no such table", false), ("Permission denied", true)] {
+        let folder = project(&format!("echo {complaint} >&2; exit 1"));
+        let line = "clivet run --suite hygiene --case plain -- sh acme.sh";
+        let said = folder.shell(line).exits(3).stdout;
+        assert_eq!(said.contains("--no-guard"), is_named, "{said}");
+    }
+}

@@ -14,13 +14,15 @@ use clivet_suites::audit::Audited;
 use clivet_suites::{Printed, Rule, Target};
 
 use super::answers::Answers;
+use super::execute::execute;
 use super::inputs::Inputs;
-use super::output::{Output, execute};
+use super::output::Output;
 use super::pick::variable;
 use super::{Error, Exit, guard};
 use crate::checks::audit::Healthy;
 use crate::engine;
-use crate::plan::{Options, Plan};
+use crate::options::Options;
+use crate::plan::Plan;
 use crate::process::interrupt;
 use crate::process::scratch::Workdir;
 
@@ -67,11 +69,9 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         jobs: args.jobs.map(NonZero::get),
         allow: args.guard.allowances(),
         sim: Some(source.intercept(true)),
+        script_file: args.answers.script,
         ..args.output.options()
     };
-    Inputs::default()
-        .files(args.answers.files())
-        .refuse_overwriting(&options.outputs)?;
     let name = args
         .save
         .as_ref()
@@ -126,11 +126,9 @@ impl Audit {
             Err(report) => return Ok(*report),
         };
         let mut plan = self.plan(&self.audited_as(&healthy), Some(healthy.recording()))?;
-        healthy
-            .credentials()
-            .iter()
-            .for_each(|credential| plan.secrets.add(credential));
-        if healthy.recording().entries().is_empty() {
+        plan.secrets.add_all(healthy.credentials());
+        let made_no_request = healthy.recording().entries().is_empty();
+        if made_no_request {
             plan.suite.cases.remove(0);
             plan.selected.pop();
             plan.suite
@@ -139,11 +137,7 @@ impl Audit {
                 .retain(|id, _| Rule::named(id).is_none());
         }
         let mut report = execute(&plan)?;
-        if let Some(first) = report
-            .cases
-            .first_mut()
-            .filter(|_| healthy.recording().entries().is_empty())
-        {
+        if made_no_request && let Some(first) = report.cases.first_mut() {
             first
                 .notes
                 .push("the command made no request, so it got the hygiene suite alone".into());
