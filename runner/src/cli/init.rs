@@ -13,13 +13,14 @@ use super::inputs::Inputs;
 use super::pick::Program;
 use super::{Error, Exit};
 use crate::engine;
+use crate::init::guess::{self, Guess};
 use crate::init::help::Help;
+use crate::init::new_suite;
 use crate::init::target::{self, Start};
-use crate::init::{guess, new_suite};
 use crate::options::Options;
 use crate::plan::Plan;
 use crate::process::interrupt;
-use crate::project::DEFAULT_TARGET;
+use crate::project::{self, DEFAULT_TARGET};
 
 /// When the program's help is like no other.
 const DEFAULT_SUITE: &str = "zaparoo";
@@ -56,8 +57,11 @@ pub fn run(args: Args) -> Result<Exit, Error> {
     })?;
     let may_write_target = args.force || Path::new(DEFAULT_TARGET).symlink_metadata().is_err();
     if !may_write_target && args.new_suite.is_none() {
+        if words.is_empty() {
+            return resume(args);
+        }
         return Err(Error::usage(format!(
-            "{DEFAULT_TARGET} already exists; --force replaces it"
+            "{DEFAULT_TARGET} already exists; --force replaces it, and `clivet init` alone looks for the bindings that it lacks"
         )));
     }
     let chosen = args.suite.map(Suite::load).transpose()?;
@@ -92,6 +96,29 @@ pub fn run(args: Args) -> Result<Exit, Error> {
         "{advice}{}",
         next_step(&start, &args.answers, &plan)
     )?;
+    Ok(Exit::OK)
+}
+
+/// Prints the bindings that can be found now that the user has written some.
+fn resume(args: Args) -> Result<Exit, Error> {
+    let (suite, target) = project::load(args.suite.as_deref(), None)?;
+    interrupt::watch()?;
+    let options = (args.answers).added_to(Options::default(), args.program.is_aimed())?;
+    let unbound = Target {
+        bind: Default::default(),
+        known: Vec::new(),
+        ..target.clone()
+    };
+    let probe = args.program.plan(Suite::probe(&[]), unbound, options)?;
+    let help = Help::of(&probe).map_err(|why| Error::new(Exit::UNJUDGED, why))?;
+    let mut plan = Plan::new(suite, target, probe.options.clone())?;
+    let (mut guesses, summary) = guess_and_try(&mut plan, help)?;
+    guesses.retain(|(_, guess)| guess.is_found());
+    let lines = match target::entries(&plan.suite.contract, &guesses) {
+        lines if lines.is_empty() => "No further binding was found.\n".into(),
+        lines => format!("\n# Add these lines to [bind] in {DEFAULT_TARGET}.\n{lines}"),
+    };
+    write!(io::stdout(), "{summary}{lines}")?;
     Ok(Exit::OK)
 }
 
@@ -149,30 +176,33 @@ fn start_suite(folder: &Path, plan: &Plan) -> Result<(), Error> {
 
 /// Returns the target's text, and what the user should know of it.
 fn bind(chosen: Option<Suite>, probe: &Plan, start: &Start) -> Result<(String, String), Error> {
-    let mut help = Help::of(probe).map_err(|why| Error::new(Exit::UNJUDGED, why))?;
+    let help = Help::of(probe).map_err(|why| Error::new(Exit::UNJUDGED, why))?;
     let suite = chosen.map_or_else(|| likeliest_suite(&help), Ok)?;
     let mut plan = Plan::new(suite, probe.target.clone(), probe.options.clone())?;
-    let mut guesses = guess::all(&mut plan, &mut help);
-    let report = if guesses.is_empty() {
-        Default::default()
-    } else {
-        engine::run(&plan, &mut |_| {})
-    };
-    if let Some(signal) = interrupt::received() {
-        return Err(Error::new(Exit(128 + signal), "interrupted"));
-    }
-    guess::doubt(&mut guesses, &plan, &report);
+    let (guesses, summary) = guess_and_try(&mut plan, help)?;
     let Suite {
         origin, contract, ..
     } = &plan.suite;
     Ok((
         start.heading(origin, &plan) + &target::bindings(contract, &guesses),
-        format!(
-            "suite: {}\n{}",
-            visible(origin),
-            target::summary(&guesses, &report)
-        ),
+        format!("suite: {}\n{summary}", visible(origin)),
     ))
+}
+
+/// A guess for each binding that the target lacks, and how they fared in a run of the suite.
+fn guess_and_try(plan: &mut Plan, mut help: Help) -> Result<(Vec<(String, Guess)>, String), Error> {
+    let mut guesses = guess::all(plan, &mut help);
+    let report = if guesses.is_empty() {
+        Default::default()
+    } else {
+        engine::run(plan, &mut |_| {})
+    };
+    if let Some(signal) = interrupt::received() {
+        return Err(Error::new(Exit(128 + signal), "interrupted"));
+    }
+    guess::doubt(&mut guesses, plan, &report);
+    let summary = target::summary(&guesses, &report);
+    Ok((guesses, summary))
 }
 
 fn likeliest_suite(help: &Help) -> Result<Suite, Error> {

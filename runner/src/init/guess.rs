@@ -27,6 +27,12 @@ pub enum Guess {
     None,
 }
 
+impl Guess {
+    pub fn is_found(&self) -> bool {
+        matches!(self, Self::Proven(_) | Self::Doubtful(..) | Self::Likely(_))
+    }
+}
+
 /// An example shows a form. It is a candidate only if it is one command, and a proof can try it.
 fn candidates(binding: &Binding) -> impl Iterator<Item = &Value> {
     let is_triable = |example: &&Value| binding.proof.is_some() && example.get("before").is_none();
@@ -36,15 +42,17 @@ fn candidates(binding: &Binding) -> impl Iterator<Item = &Value> {
         .chain(binding.example.iter().filter(is_triable))
 }
 
-/// Binds what works in `plan`'s target as it goes, because later proofs rest on earlier bindings.
+/// Guesses each binding that is not bound yet. It binds what works in `plan`'s target as it goes, because later proofs rest on earlier bindings.
 pub fn all(plan: &mut Plan, help: &mut Help) -> Vec<(String, Guess)> {
     let contract = plan.suite.contract.clone();
+    let mut unbound = contract.bindings();
+    unbound.retain(|(name, _)| !plan.target.bind.contains_key(*name));
     let mut guesser = Guesser {
         plan,
         help,
         missing: Vec::new(),
     };
-    let guesses = contract.bindings().into_iter().map(|(name, binding)| {
+    let guesses = unbound.into_iter().map(|(name, binding)| {
         let guess = guesser.guess(name, binding);
         if matches!(guess, Guess::Waiting(_) | Guess::None) {
             guesser.missing.push(name.clone());

@@ -77,7 +77,13 @@ pub fn bindings(contract: &Contract, guesses: &[(String, Guess)]) -> String {
     if guesses.is_empty() {
         return String::new();
     }
-    let mut text = "\n# What the contract leaves open. Cases that need a line that is commented out are skipped.\n[bind]\n".to_owned();
+    let heading = "\n# What the contract leaves open. Cases that need a line that is commented out are skipped.\n[bind]\n";
+    heading.to_owned() + &entries(contract, guesses)
+}
+
+/// The line of each binding, below what it means and how it was found.
+pub fn entries(contract: &Contract, guesses: &[(String, Guess)]) -> String {
+    let mut text = String::new();
     for (name, guess) in guesses {
         let binding = &contract.binding[name];
         let set = |value| binding_line(name, Some(value));

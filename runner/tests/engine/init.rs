@@ -79,6 +79,36 @@ fn a_target_keeps_only_guesses_that_work_and_is_never_overwritten() {
 }
 
 #[test]
+fn init_alone_goes_on_from_the_bindings_that_the_user_wrote() {
+    let bindings = r#"
+        [binding.setup]
+        proof.step = [{ run = ["{setup}"], exit = 0 }]
+        [binding.greet]
+        candidates = [["hello"]]
+        proof.step = [{ run = ["{setup}"], exit = 0 }, { run = ["{greet}"], exit = 0 }]"#;
+    let case =
+        one_case("step = [{ run = ['{setup}'], exit = 0 }, { run = ['{greet}'], exit = 0 }]");
+    let folder = project(bindings, &case, "");
+    let script = "case $1 in --help) echo hello;; odd) touch ready;; hello) test -e ready;; *) exit 2;; esac";
+    folder.write("cli.sh", script);
+    folder
+        .shell("clivet init --force --suite t -- sh cli.sh")
+        .exits(0);
+    let target = folder.read("clivet.toml") + "setup = ['odd']\n";
+    assert!(!target.contains("\ngreet"), "{target}");
+    let said = folder
+        .write("clivet.toml", &target)
+        .shell("clivet init")
+        .exits(0)
+        .stdout;
+    assert!(
+        said.ends_with("\ngreet = [\"hello\"]\n") && !said.contains("\nsetup"),
+        "{said}"
+    );
+    assert_eq!(folder.read("clivet.toml"), target);
+}
+
+#[test]
 fn the_target_of_every_builtin_suite_loads_and_is_private() {
     for suite in builtin_names() {
         let folder = Folder::new();
