@@ -105,17 +105,23 @@ pub fn unbound(plan: &Plan, proofs: &Proofs, ran: &[CaseReport]) -> Vec<Unbound>
 /// A command that sends no body has no `changed-retry` to test, and that is no gap in its audit.
 pub fn drop_inapplicable(plan: &Plan, report: &mut Report) {
     let steps = plan.suite.cases.iter().flat_map(|case| &case.step);
-    let audits = steps
-        .flat_map(|step| &step.checks)
-        .any(|check| matches!(check, Check::Audit(_)));
+    let mut checks = steps.flat_map(|step| &step.checks);
+    let audits = checks.any(|check| matches!(check, Check::Audit(_)))
+        || plan.suite.cases.iter().any(|case| case.may_not_apply);
     // The shards of one run list the same clauses.
     if audits && plan.options.shard.is_none() {
-        let is_idle = |clause: &ClauseReport| {
-            clause.status == ClauseStatus::Untested && clause.cases_needed == 0
-        };
-        report
-            .clauses
-            .retain(|clause| !(is_idle(clause) && Rule::named(&clause.id).is_some()));
+        let mut released = Vec::new();
+        for case in &mut report.cases {
+            if case.status == CaseStatus::Skip && plan.suite.cases[case.position].may_not_apply {
+                released.append(&mut case.needed_by);
+            }
+        }
+        report.clauses.retain_mut(|clause| {
+            let fewer = released.iter().filter(|id| **id == clause.id).count();
+            clause.cases_needed -= fewer;
+            let is_idle = clause.status == ClauseStatus::Untested && clause.cases_needed == 0;
+            !(is_idle && (fewer > 0 || Rule::named(&clause.id).is_some()))
+        });
         report.conclude();
     }
 }

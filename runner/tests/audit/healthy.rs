@@ -43,6 +43,7 @@ fn a_command_without_requests_gets_hygiene_alone() {
             .iter()
             .all(|clause| clause.id.starts_with("HY-"))
     );
+    assert!(report.clauses.iter().all(|clause| clause.id != "HY-4"));
 }
 
 #[test]
@@ -142,6 +143,15 @@ fn many_like_pages_are_sampled() {
         rows.iter().map(|row| row.alike).collect::<Vec<_>>(),
         [0, 27, 0]
     );
+}
+
+#[test]
+fn the_time_limit_holds_for_the_hygiene_suite_too() {
+    let line =
+        "clivet audit --json --timeout 700ms -- sh -c '[ -p /dev/stdin ] && sleep 5; echo {}'";
+    let report = Folder::new().shell(line).exits(1).report();
+    let case = crate::support::case(&report, "audit/hygiene/silent-stdin");
+    assert_eq!(case.status, CaseStatus::Fail, "{}", rendered(&report));
 }
 
 #[test]

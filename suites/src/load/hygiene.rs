@@ -3,6 +3,9 @@
 use crate::model::case::Case;
 use crate::model::contract::Contract;
 
+/// A slow reader can cut off only a long output, and an audit cannot choose its command.
+const NEEDS_LONG_OUTPUT: &str = "HY-4";
+
 /// Its cases for the command of `case`'s first step, with that case's answers. Its clauses join `contract`.
 pub fn applied_to(
     case: &Case,
@@ -21,11 +24,12 @@ pub fn applied_to(
             (case.sim.clone(), case.setup.clone(), case.teardown.clone());
         own.with
             .extend(hygiene.with.clone().into_iter().chain(case.with.clone()));
+        own.may_not_apply = own.clause == NEEDS_LONG_OUTPUT;
         own.bindings.extend(case.bindings.iter().cloned());
         for step in own.step.iter_mut().filter(|step| step.program.is_none()) {
             step.program.clone_from(&command.program);
             step.run.splice(..0, command.run.iter().cloned());
-            step.timeout = step.timeout.or(command.timeout).or(hygiene.timeout);
+            step.timeout = step.timeout.or(command.timeout);
             for (name, value) in &command.env {
                 step.env
                     .entry(name.clone())

@@ -58,6 +58,9 @@ pub struct Case {
     /// Every binding that it names, or that the contract names on its behalf.
     #[serde(skip)]
     pub bindings: BTreeSet<String>,
+    /// If it is skipped, it does not apply to the program, and its clause does not need it.
+    #[serde(skip)]
+    pub may_not_apply: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema)]

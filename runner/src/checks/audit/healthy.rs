@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use clivet_simulator::{Exchange, Recording};
+use clivet_simulator::{Exchange, Recording, Span};
 
 use super::addresses::Addresses;
 use super::conduct::Conduct;
@@ -14,6 +14,7 @@ use crate::observation::{Ending, Observation};
 
 /// Unless the target gives a `timeout`.
 const TIME_LIMIT: Duration = Duration::from_secs(60);
+const SLOW: Duration = Duration::from_secs(4);
 
 pub struct Healthy {
     pub(super) conduct: Conduct,
@@ -53,6 +54,11 @@ impl Healthy {
 
     pub fn recording(&self) -> &Arc<Recording> {
         &self.requests.0
+    }
+
+    /// A time limit for the reruns of a slow program. Nothing, where the usual limit will do.
+    pub fn ample_time(&self) -> Option<Span> {
+        (self.duration > SLOW).then(|| (TIME_LIMIT + 2 * self.duration).into())
     }
 
     pub fn prints_json(&self) -> bool {

@@ -34,7 +34,7 @@ pub struct Args {
     /// End a run that still waits or retries after this long, and judge what it did until then [default: 20s]
     #[arg(long, value_name = "DUR")]
     observe: Option<Span>,
-    /// The time limit of the healthy run [default: 60s]
+    /// The time limit of a run with no fault [default: 60s for the first]
     #[arg(long, value_name = "DUR")]
     timeout: Option<Span>,
     /// Add the command to the suite in this folder, which `clivet run --suite DIR` repeats offline
@@ -127,6 +127,7 @@ impl Audit {
         };
         let mut plan = self.plan(&self.audited_as(&healthy), Some(healthy.recording()))?;
         plan.secrets.add_all(healthy.credentials());
+        plan.target.timeout = plan.target.timeout.or(healthy.ample_time());
         let made_no_request = healthy.recording().entries().is_empty();
         if made_no_request {
             plan.suite.cases.remove(0);
