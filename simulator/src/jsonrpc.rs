@@ -1,6 +1,9 @@
-//! Writes JSON-RPC 2.0 messages.
+//! Reads and writes JSON-RPC 2.0 messages.
 
-use serde_json::Value;
+use std::borrow::Cow;
+
+use serde::{Deserialize, Deserializer};
+use serde_json::{Value, value::RawValue};
 
 use crate::{
     faults::RpcError,
@@ -9,6 +12,43 @@ use crate::{
 
 /// A value takes some forty times the memory of its text, so params with more parts stay text.
 const MOST_PARTS: usize = 50_000;
+
+/// The members by which a JSON-RPC message is told from another.
+#[derive(Deserialize)]
+pub(crate) struct Envelope<'a> {
+    pub jsonrpc: Cow<'a, str>,
+    pub method: Option<String>,
+    #[serde(borrow, default, deserialize_with = "even_null")]
+    pub id: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub params: Option<&'a RawValue>,
+    #[serde(borrow, default, deserialize_with = "even_null")]
+    pub result: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub error: Option<&'a RawValue>,
+}
+
+fn even_null<'a, D: Deserializer<'a>>(deserializer: D) -> Result<Option<&'a RawValue>, D::Error> {
+    Deserialize::deserialize(deserializer).map(Some)
+}
+
+impl<'a> Envelope<'a> {
+    pub fn of(text: &'a str) -> Option<Self> {
+        let envelope: Self = serde_json::from_str(text).ok()?;
+        (envelope.jsonrpc == "2.0" && text.trim_start().starts_with('{')).then_some(envelope)
+    }
+
+    pub fn params(&self) -> Value {
+        self.params
+            .map(|it| params_value(it.get()))
+            .unwrap_or_default()
+    }
+}
+
+/// An id in one spelling, since a server may escape a string differently.
+pub(crate) fn id_key(id: &str) -> String {
+    value_or_text(id).to_string()
+}
 
 pub(crate) fn params_value(text: &str) -> Value {
     if memchr::memchr2_iter(b',', b'[', text.as_bytes())

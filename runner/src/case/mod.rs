@@ -17,14 +17,15 @@ mod step;
 mod stop;
 mod tally;
 mod trials;
+mod words;
 
 pub use self::attempt::CaseRun;
 pub use self::conclude::Attempt;
 pub use self::context::Context;
-pub use self::launch::words;
 pub use self::sandbox::{RunOptions, Running};
 pub use self::scope::Scope;
 pub use self::signs::Signs;
 pub use self::step::{Driver, Inspection, StepRun};
 pub use self::stop::Stop;
 pub use self::trials::{Priority, Trials};
+pub use self::words::words;

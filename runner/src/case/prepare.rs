@@ -6,10 +6,10 @@ use serde_json::Value;
 
 use super::context::{Placed, Role};
 use super::expectation::allowed_exits;
-use super::launch;
 use super::sandbox::{RunOptions, Sandbox};
 use super::scope::Scope;
 use super::stop::Stop;
+use super::words;
 use crate::evidence::Evidence;
 use crate::observation::Ending;
 
@@ -18,7 +18,7 @@ pub fn prepare(sandbox: &mut Sandbox, evidence: &mut Evidence, placed: Placed) -
         sandbox.prepared.clear();
     }
     lay_out(&sandbox.scope, placed.step)?;
-    for (name, before) in launch::preparations(&sandbox.scope, placed.step)? {
+    for (name, before) in words::preparations(&sandbox.scope, placed.step)? {
         if sandbox.prepared.contains(&before) {
             continue;
         }
@@ -57,7 +57,7 @@ fn step_of(expanded: &Value, prepared: &Step) -> Result<At<Step>, String> {
     let mut literal = escaped(expanded);
     for key in ["run", "program"] {
         if let Some(words) = literal.get_mut(key) {
-            *words = launch::flattened(words).into();
+            *words = words::flattened(words).into();
         }
     }
     let mut step: Step = Preparation::deserialize(literal)

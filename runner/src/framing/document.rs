@@ -108,7 +108,7 @@ impl Document {
         let window = self.window();
         let bytes = window.get(window.base..end);
         let outcome = scanner.scan(&Window { bytes, ..window }, &mut keys);
-        keys.report(&window, &mut findings.tally);
+        keys.report(&window, &mut findings.flaws);
         if let Err(halt) = outcome {
             findings.halted(halt, &scanner, &window);
         }

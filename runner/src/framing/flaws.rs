@@ -17,12 +17,12 @@ pub const KEPT_OF_A_RULE: usize = 3;
 
 /// The first few flaws of each rule, and how many there were.
 #[derive(Default)]
-pub struct Tally {
+pub struct Flaws {
     kept: Vec<Flaw>,
     totals: Vec<(Rule, u64)>,
 }
 
-impl Tally {
+impl Flaws {
     pub fn add(&mut self, rule: Rule, flaw: impl FnOnce() -> Flaw) {
         if self.count(rule, 1) <= KEPT_OF_A_RULE as u64 {
             self.kept.push(flaw());
@@ -52,7 +52,7 @@ impl Tally {
 
 /// A reading in the making.
 pub struct Findings {
-    pub tally: Tally,
+    pub flaws: Flaws,
     pub validation: Validation,
     pub records: u64,
     pub spoiled: bool,
@@ -62,7 +62,7 @@ pub struct Findings {
 impl Findings {
     pub fn new(schemas: Vec<Arc<Schema>>) -> Self {
         Self {
-            tally: Tally::default(),
+            flaws: Flaws::default(),
             validation: Validation::new(schemas),
             records: 0,
             spoiled: false,
@@ -73,7 +73,7 @@ impl Findings {
     /// Records a flaw that keeps a value from parsing.
     pub fn spoil(&mut self, rule: Rule, flaw: impl FnOnce() -> Flaw) {
         self.spoiled = true;
-        self.tally.add(rule, flaw);
+        self.flaws.add(rule, flaw);
     }
 
     /// Records why a scanner stopped.
@@ -102,7 +102,7 @@ impl Findings {
     pub fn into_reading(self, whole: bool) -> Reading {
         let schemas = self.validation.finish();
         Reading {
-            flaws: self.tally.into_flaws(),
+            flaws: self.flaws.into_flaws(),
             readable: whole && !self.spoiled && self.limit.is_none(),
             records: self.records,
             limit: self

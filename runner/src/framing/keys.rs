@@ -9,7 +9,7 @@ use clivet_suites::Rule;
 
 use super::{
     Flaw,
-    flaws::{KEPT_OF_A_RULE, Tally},
+    flaws::{Flaws, KEPT_OF_A_RULE},
     scan::{Kind, Sink},
     text::{unescape, without_surrogates},
     window::LONGEST_QUOTE,
@@ -67,15 +67,15 @@ impl Keys {
         self.containers.clear();
     }
 
-    /// Moves what was found into the tally, while the window still shows it.
+    /// Moves what was found into the flaws, while the window still shows it.
     #[inline]
-    pub fn report(&mut self, window: &Window, tally: &mut Tally) {
+    pub fn report(&mut self, window: &Window, flaws: &mut Flaws) {
         for duplicate in self.found.drain(..) {
-            tally.add(RULE, || duplicate.flaw(window));
+            flaws.add(RULE, || duplicate.flaw(window));
             self.unreported -= 1;
         }
         if self.unreported > 0 {
-            tally.count(RULE, std::mem::take(&mut self.unreported));
+            flaws.count(RULE, std::mem::take(&mut self.unreported));
         }
     }
 

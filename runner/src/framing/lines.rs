@@ -114,7 +114,7 @@ impl Lines {
         self.scanner.restart(window.base);
         self.keys.restart();
         let outcome = self.scanner.scan(&window, &mut self.keys);
-        self.keys.report(&window, &mut findings.tally);
+        self.keys.report(&window, &mut findings.flaws);
         match (outcome, ending) {
             // The CR of a CRLF is no more a part of an unfinished string than the LF is.
             (Err(Halt::Invalid), Ending::Line)
@@ -136,7 +136,7 @@ impl Lines {
             const RULE: Rule = Rule::NotAnObject;
             let message = "this line is JSON but not an object; print one object on each line";
             let flaw = || window.flaw(RULE, message.into(), start, start..window.end());
-            findings.tally.add(RULE, flaw);
+            findings.flaws.add(RULE, flaw);
         }
         if self.scanner.deepest > NESTING_LIMIT {
             return findings.too_deep();
@@ -157,7 +157,7 @@ impl Lines {
             const RULE: Rule = Rule::BlankLine;
             let message = "a blank line is not a record; with nothing to say, print nothing";
             let flaw = || window.flaw(RULE, message.into(), end, window.base..end);
-            return findings.tally.add(RULE, flaw);
+            return findings.flaws.add(RULE, flaw);
         }
         if self.scanner.depth() == 0 && ending == Ending::Line {
             return findings.halted(Halt::Invalid, &self.scanner, window);

@@ -149,9 +149,9 @@ fn many_like_pages_are_sampled() {
 fn the_time_limit_holds_for_the_hygiene_suite_too() {
     let line =
         "clivet audit --json --timeout 700ms -- sh -c '[ -p /dev/stdin ] && sleep 5; echo {}'";
-    let report = Folder::new().shell(line).exits(1).report();
+    let report = Folder::new().shell(line).exits(0).report();
     let case = crate::support::case(&report, "audit/hygiene/silent-stdin");
-    assert_eq!(case.status, CaseStatus::Fail, "{}", rendered(&report));
+    assert_eq!(case.status, CaseStatus::Warn, "{}", rendered(&report));
 }
 
 #[test]

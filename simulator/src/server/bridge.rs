@@ -1,7 +1,6 @@
 //! Carries a WebSocket between a client and a backend. It journals each message, and applies the faults on JSON-RPC.
 
 use std::{
-    borrow::Cow,
     collections::HashMap,
     future::pending,
     pin::pin,
@@ -11,7 +10,6 @@ use std::{
 
 use futures_util::{FutureExt, Sink, SinkExt, StreamExt, TryStreamExt, stream};
 use hyper::HeaderMap;
-use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use tokio::{
     io::AsyncWriteExt,
@@ -34,8 +32,8 @@ use crate::{
     faults::{Fault, Goodbye, Hangup, On, Subject},
     hub::{Call, Ending, MOST_WAITING, Notice, Push},
     journal::Event,
-    json::{Json, value_or_text},
-    jsonrpc::params_value,
+    json::Json,
+    jsonrpc::{Envelope, id_key, params_value},
     message::{self, Side},
     net::Stream,
     sync::lock,
@@ -65,44 +63,11 @@ impl Peer {
     }
 }
 
-/// The members by which a JSON-RPC message is told from another.
-#[derive(Deserialize)]
-struct Envelope<'a> {
-    jsonrpc: Cow<'a, str>,
-    method: Option<String>,
-    #[serde(borrow, default, deserialize_with = "even_null")]
-    id: Option<&'a RawValue>,
-    #[serde(borrow)]
-    params: Option<&'a RawValue>,
-    #[serde(borrow, default, deserialize_with = "even_null")]
-    result: Option<&'a RawValue>,
-    #[serde(borrow)]
-    error: Option<&'a RawValue>,
-}
-
-fn even_null<'a, D: Deserializer<'a>>(deserializer: D) -> Result<Option<&'a RawValue>, D::Error> {
-    Deserialize::deserialize(deserializer).map(Some)
-}
-
-impl<'a> Envelope<'a> {
-    fn of(message: &'a Message) -> Option<Self> {
-        let Message::Text(text) = message else {
-            return None;
-        };
-        let envelope: Self = serde_json::from_str(text).ok()?;
-        (envelope.jsonrpc == "2.0" && text.trim_start().starts_with('{')).then_some(envelope)
+fn envelope_of(message: &Message) -> Option<Envelope<'_>> {
+    match message {
+        Message::Text(text) => Envelope::of(text),
+        _ => None,
     }
-
-    fn params(&self) -> serde_json::Value {
-        self.params
-            .map(|it| params_value(it.get()))
-            .unwrap_or_default()
-    }
-}
-
-/// An id in one spelling, since a server may escape a string differently.
-fn key(id: &str) -> String {
-    value_or_text(id).to_string()
 }
 
 /// What the writer does next.
@@ -289,7 +254,7 @@ impl Bridge {
                 return Err(());
             }
         };
-        let envelope = Envelope::of(&message).filter(|envelope| envelope.method.is_some());
+        let envelope = envelope_of(&message).filter(|envelope| envelope.method.is_some());
         self.journal(Side::Client, &message, envelope.is_some());
         if let Some(call) = envelope.and_then(|envelope| self.note_call(envelope)) {
             call.wait().await;
@@ -298,7 +263,7 @@ impl Bridge {
                 self.conclude(&call, ending).await;
                 return Ok(());
             }
-            lock(&self.open_calls).insert(key(&call.id), call);
+            lock(&self.open_calls).insert(id_key(&call.id), call);
         }
         let is_last = message.is_close();
         let _ = self.to_backend.send(message).await;
@@ -334,7 +299,7 @@ impl Bridge {
             Err(how) => return self.write(Write::Drop(how)).await,
         };
         let text = || message.to_text().unwrap_or_default().to_owned();
-        match Envelope::of(&message) {
+        match envelope_of(&message) {
             Some(
                 ref envelope @ Envelope {
                     method: Some(ref method),
@@ -358,7 +323,7 @@ impl Bridge {
                 error,
                 ..
             }) => {
-                let call = lock(&self.open_calls).remove(&key(id.get()));
+                let call = lock(&self.open_calls).remove(&id_key(id.get()));
                 if let Some(call) = call {
                     if call.loses_reply() {
                         return self.conclude(&call, Ending::Lost).await;

@@ -6,8 +6,9 @@ use bytes::Bytes;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::json::value_or_text;
+use crate::jsonrpc::id_key;
 
+/// Protocols that are not JSON-RPC number their messages too, so nothing else is asked of one.
 #[derive(Deserialize)]
 struct Envelope<'a> {
     #[serde(borrow)]
@@ -24,9 +25,8 @@ pub struct Id<'a> {
 }
 
 impl Id<'_> {
-    /// In one spelling, since a server may escape a string differently.
     pub fn key(&self) -> String {
-        value_or_text(self.text).to_string()
+        id_key(self.text)
     }
 }
 
