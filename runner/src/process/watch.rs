@@ -87,14 +87,12 @@ impl<'a> Watched<'a> {
 
     fn follow(&mut self, watcher: &mut dyn Watcher) -> io::Result<()> {
         let mut buffer = Box::new_uninit_slice(READ_SIZE);
+        let mut now = Instant::now();
         loop {
+            // A stop can come anywhere in a turn, so the turns are timed end to end.
+            let due = self.next_look.max(now);
             self.stdin.write();
-            let due = self.next_look.max(Instant::now());
             let [exited, ready @ ..] = self.wait_for_activity()?;
-            let late = due.elapsed();
-            if late > SUSPENDED {
-                self.suspended += late;
-            }
             if exited {
                 // Ctrl-C also reaches a program that shares our terminal, and may be what ended it.
                 self.heed_interrupt(Instant::now());
@@ -103,7 +101,11 @@ impl<'a> Watched<'a> {
             for stream in (0..2).filter(|&stream| ready[stream]) {
                 self.read_output(stream, &mut buffer);
             }
-            let now = Instant::now();
+            now = Instant::now();
+            let late = now.saturating_duration_since(due);
+            if late > SUSPENDED {
+                self.suspended += late;
+            }
             if self.is_over(now) {
                 return Ok(());
             }

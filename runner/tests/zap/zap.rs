@@ -113,8 +113,8 @@ fn an_early_release_fails_for_what_it_lacks_and_is_never_told_to_deploy() {
 fn no_binding_may_spend_money() {
     let contract = clivet_suites::Suite::load("zap").unwrap().contract;
     for (name, binding) in contract.bindings() {
-        let takes_arguments =
-            binding.kind == clivet_suites::BindingKind::Args || name == "commands";
+        let takes_arguments = binding.kind == clivet_suites::BindingKind::Args
+            || ["commands", "sessions"].contains(&&name[..]);
         assert_eq!(
             binding.forbid.contains(&"--live".into()),
             takes_arguments,
