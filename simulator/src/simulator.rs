@@ -338,5 +338,8 @@ impl Drop for Simulator {
     fn drop(&mut self) {
         self.listener.release();
         self.hub().stop();
+        // The runtime drops the stopped tasks later, and until then a client would find its connection open.
+        let links = self.hub().state().audience.links();
+        links.iter().for_each(|link| link.sever(Hangup::Close));
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{
     io::Write,
-    net::TcpStream,
+    net::{Shutdown, TcpStream},
     os::unix::net::UnixStream,
     sync::{Arc, Mutex},
 };
@@ -14,15 +14,19 @@ use crate::client::{Client, connect, events, exchange, http, message, request, s
 
 #[test]
 fn a_write_sent_just_before_leaving_is_in_the_settled_journal() {
+    // Dropping alone sends no goodbye while a child that another test starts holds a copy of the socket.
+    let leave = |stream: &TcpStream| _ = stream.shutdown(Shutdown::Both);
     let device = start("");
     for round in 1..=100 {
         let mut client = Client::open(&device);
         client.send("version", Value::Null);
         client.send("launch", json!("x"));
-        drop(client);
-        connect(&device)
-            .write_all(request("POST /api", &message(1, "stop", Value::Null)).as_bytes())
-            .unwrap();
+        leave(client.socket.get_ref());
+        let mut poster = connect(&device);
+        let post = request("POST /api", &message(1, "stop", Value::Null));
+        poster.write_all(post.as_bytes()).unwrap();
+        leave(&poster);
+        drop((client, poster));
         device.settle();
         let writes = events(&device, "call")
             .into_iter()
