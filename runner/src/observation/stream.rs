@@ -40,6 +40,8 @@ pub struct Stream {
     pub head: Vec<u8>,
     /// The last bytes, when `head` is not all.
     pub tail: Vec<u8>,
+    /// The SHA-256 of all of it, when it was wanted whole and is too long for that.
+    pub digest: Option<[u8; 32]>,
     pub length: u64,
     pub line_feeds: u64,
     /// It was clivet that ended it, so its end proves nothing.

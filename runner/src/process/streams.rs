@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use clivet_simulator::is_runtime_notice;
+use sha2::{Digest, Sha256};
 
 use crate::framing::Reader;
 use crate::observation::{Stream, Wants};
@@ -23,6 +24,7 @@ pub struct Capture {
     wants: Wants,
     readers: Vec<Reader>,
     stream: Stream,
+    hasher: Option<Sha256>,
     closed: bool,
 }
 
@@ -37,6 +39,7 @@ impl Capture {
             wants,
             readers,
             stream: Stream::default(),
+            hasher: None,
             closed: false,
         }
     }
@@ -76,6 +79,10 @@ impl Capture {
         };
         let (kept, rest) = bytes.split_at(room.min(bytes.len()));
         stream.head.extend_from_slice(kept);
+        if self.wants.whole && !rest.is_empty() {
+            let so_far = || Sha256::new_with_prefix(&stream.head);
+            self.hasher.get_or_insert_with(so_far).update(rest);
+        }
         stream
             .tail
             .extend_from_slice(&rest[rest.len().saturating_sub(TAIL)..]);
@@ -113,6 +120,7 @@ impl Capture {
 
     pub fn finish(mut self, cut_by_us: bool) -> Stream {
         self.stream.cut_by_us = cut_by_us;
+        self.stream.digest = self.hasher.map(|hasher| hasher.finalize().into());
         let readings = self.wants.readings.into_iter().zip(self.readers);
         self.stream.readings = readings
             .map(|((format, schemas), reader)| (format, schemas, reader.finish(cut_by_us)))

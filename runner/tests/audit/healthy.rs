@@ -162,3 +162,20 @@ fn printing_our_own_501_is_no_failure_of_the_program() {
         folder.shell("clivet check --replay api.har -- curl -q -s https://api.test/other");
     assert!(outcome.exits(3).stdout.contains("got no answer"));
 }
+
+#[test]
+#[ignore = "slow: every run prints 34 MB"]
+fn a_result_that_is_too_long_to_keep_is_still_compared() {
+    let audit = |on_failure: &str| {
+        let fetch = "curl -q -fsSL --compressed -m 2 https://api.test/items | grep -q '}$'";
+        let script =
+            format!("head -c 34000000 /dev/zero | tr -c x x; {fetch} || {on_failure}; echo end");
+        let folder = shop();
+        folder.write("tool.sh", script);
+        folder.shell(&format!("{AUDIT} sh tool.sh")).report()
+    };
+    let careful = audit("exit 1");
+    assert!(!broken(&careful).contains("silent-loss"));
+    assert_ne!(careful.cases[0].status, CaseStatus::Inconclusive);
+    assert!(broken(&audit("exit 0")).contains("silent-loss"));
+}

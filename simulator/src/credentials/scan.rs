@@ -202,15 +202,14 @@ fn by_shape(text: &[u8]) -> Vec<Found> {
         LazyLock::new(|| pattern(r#"://([^\s/?#:@"'<>\\]*)(?::([^\s/?#"<>\\]*))?@"#));
     // Compiling a pattern takes longer than a whole `check`, and most texts need neither.
     let mut words = text.split(|byte| !byte.is_ascii_alphanumeric() && !b"_-".contains(byte));
-    let has_token =
-        words.any(|word| word.len() >= 16 || word.starts_with(b"eyJ") || word == b"Bearer");
+    let has_token = words.any(|word| {
+        word.len() >= 16 && is_unlike_words(word) || word.starts_with(b"eyJ") || word == b"Bearer"
+    });
     let tokens = has_token.then(|| TOKEN.captures_iter(text));
     let logins = text.contains(&b'@').then(|| LOGIN.captures_iter(text));
     let tokens = tokens.into_iter().flatten().filter_map(|captures| {
         let token = captures.iter().skip(1).flatten().next()?;
-        // Words such as `sk-learn-is-a-library` have the shape too.
-        let is_mixed = token.as_bytes()[4..].iter().any(u8::is_ascii_uppercase);
-        (is_mixed || has_digit(token.as_bytes())).then_some(token)
+        is_unlike_words(token.as_bytes()).then_some(token)
     });
     let logins = logins.into_iter().flatten().filter_map(|captures| {
         let user = captures.get(1)?;
@@ -229,6 +228,11 @@ fn by_shape(text: &[u8]) -> Vec<Found> {
     found
         .filter(|found| !is_placeholder(&found.value))
         .collect()
+}
+
+/// Words such as `sk-learn-is-a-library` have the shape of a token too.
+fn is_unlike_words(token: &[u8]) -> bool {
+    has_digit(token) || token[4..].iter().any(u8::is_ascii_uppercase)
 }
 
 fn has_digit(text: &[u8]) -> bool {

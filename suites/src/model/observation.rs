@@ -127,6 +127,10 @@ pub(crate) fn check_members(path: &str, earlier_steps: &[String]) -> Result<(), 
         Regex::new(r"^\$(?:\.steps\.[^.\[]+)?\.device\.[a-z]+\[(?:\? *@|[^\[\]]*\])\.(\w+)")
             .expect("a test matches it")
     });
+    // Compiling the pattern takes a tenth of a whole `check`.
+    if !path.contains(".device.") {
+        return Ok(());
+    }
     let mut names = OF_EVENT
         .captures_iter(path)
         .map(|found| found[1].to_owned());

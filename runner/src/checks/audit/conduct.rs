@@ -39,15 +39,9 @@ impl Conduct {
         addresses: &Addresses,
     ) -> Result<Self, Stop> {
         let (run, scratch) = (&observation.run, step.scope().scratch()?);
-        let too_much = |what: String| {
-            Stop::Inconclusive(format!("the result is too large to compare: {what}"))
-        };
-        let changes = scratch
-            .changes()
-            .map_err(|error| too_much(error.to_string()))?;
-        if run.stdout.whole().is_none() && run.ending == Ending::Exit(0) {
-            return Err(too_much(format!("stdout has {} bytes", run.stdout.length)));
-        }
+        let changes = scratch.changes().map_err(|error| {
+            Stop::Inconclusive(format!("the result is too large to compare: {error}"))
+        })?;
         let written = |(path, bytes): (std::path::PathBuf, Option<Vec<u8>>)| {
             (
                 path.display().to_string(),
@@ -55,7 +49,7 @@ impl Conduct {
             )
         };
         let mut product = Product {
-            stdout: Part::new(&run.stdout.head),
+            stdout: Part::of_stream(&run.stdout),
             files: changes.into_iter().map(written).collect(),
         };
         // A mode says that the result is on the streams. Files may then be logs, which rightly show each retry.

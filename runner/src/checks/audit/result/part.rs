@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
+use crate::observation::Stream;
+
 /// A longer part is compared by its digest, its length and its number of lines.
 const LONGEST: usize = 16 << 20;
 
@@ -76,23 +78,37 @@ fn from_lines<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Strin
 impl Part {
     pub fn new(bytes: &[u8]) -> Self {
         let format = Format::of(bytes);
-        let whole = str::from_utf8(bytes)
-            .ok()
-            .filter(|text| text.len() <= LONGEST);
-        let digest = || {
-            let lines = memchr::memchr_iter(b'\n', bytes).count();
-            let lines = if format == Format::Binary {
-                String::new()
-            } else {
-                format!(" in {lines} lines")
-            };
-            let sum = hex::encode(Sha256::digest(bytes));
-            format!("{} bytes{lines} with the SHA-256 {sum}", bytes.len())
+        match str::from_utf8(bytes) {
+            Ok(text) if text.len() <= LONGEST => Self {
+                format,
+                digested: false,
+                text: text.into(),
+            },
+            _ => {
+                let lines = memchr::memchr_iter(b'\n', bytes).count() as u64;
+                Self::of_digest(format, bytes.len() as u64, lines, &Sha256::digest(bytes))
+            }
+        }
+    }
+
+    /// The format of a stream that was too long to keep is not known, so it counts as free text.
+    pub fn of_stream(stream: &Stream) -> Self {
+        match &stream.digest {
+            Some(sum) => Self::of_digest(Format::Text, stream.length, stream.line_feeds, sum),
+            None => Self::new(&stream.head),
+        }
+    }
+
+    fn of_digest(format: Format, length: u64, lines: u64, sum: &[u8]) -> Self {
+        let lines = match format {
+            Format::Binary => String::new(),
+            _ => format!(" in {lines} lines"),
         };
+        let sum = hex::encode(sum);
         Self {
             format,
-            digested: whole.is_none(),
-            text: whole.map_or_else(digest, str::to_owned),
+            digested: true,
+            text: format!("{length} bytes{lines} with the SHA-256 {sum}"),
         }
     }
 
