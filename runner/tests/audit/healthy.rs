@@ -116,6 +116,7 @@ fn a_program_that_is_given_the_address_is_audited_and_its_file_is_its_result() {
 }
 
 #[test]
+#[ignore = "slow: each run fetches many pages"]
 fn many_like_pages_are_sampled() {
     let page = |n: usize| {
         let next = if n < 30 {

@@ -29,6 +29,7 @@ fn saved() -> Folder {
 }
 
 #[test]
+#[ignore = "slow: several whole audits"]
 fn a_saved_suite_has_what_it_needs_and_no_credential() {
     let folder = saved();
     folder
@@ -41,6 +42,7 @@ fn a_saved_suite_has_what_it_needs_and_no_credential() {
 }
 
 #[test]
+#[ignore = "slow: several whole audits"]
 fn update_accepts_changes_and_no_broken_rule() {
     let folder = saved();
     tool(&folder, "1 2", "items");

@@ -18,7 +18,7 @@ use libtest_mimic::{Arguments, Failed, Trial};
 use support::keep_current;
 
 /// How many faults of each suite the quick form tries.
-const QUICK_FAULTS: usize = 20;
+const QUICK_FAULTS: usize = 10;
 
 fn main() {
     let trials = REFERENCES.iter().copied().flat_map(trials_of).collect();

@@ -32,7 +32,9 @@ fn main() {
             move || follow(&path),
         )
     });
-    libtest_mimic::run(&Arguments::from_args(), trials.collect()).exit();
+    let mut arguments = Arguments::from_args();
+    arguments.test_threads = arguments.test_threads.or_else(support::test_threads);
+    libtest_mimic::run(&arguments, trials.collect()).exit();
 }
 
 fn follow(page: &Path) -> Result<(), Failed> {

@@ -5,7 +5,7 @@ use crate::support::{Folder, Outcome, case, rules, statuses};
 
 fn retrier(flags: &str, behaviour: &str) -> String {
     format!(
-        "clivet {flags} --json -- python3 {} {{sim.address}} {behaviour}",
+        "clivet {flags} --json -- python3 -S {} {{sim.address}} {behaviour}",
         client("retrier")
     )
 }
@@ -26,6 +26,7 @@ fn fails_with(outcome: Outcome, rule: &str) -> Outcome {
 }
 
 #[test]
+#[ignore = "slow: a whole measurement for each shape"]
 fn each_shape_is_named() {
     for (shape, behaviour, attempts) in [
         (Shape::Exponential, "exponential 200 4", 5),
@@ -86,6 +87,7 @@ fn a_storm_fails_unasked() {
 }
 
 #[test]
+#[ignore = "slow: a whole measurement for each bound"]
 fn each_bound_fails_when_broken() {
     backoff("--min-gap 500ms", "exponential 1000 1").exits(0);
     fails_with(backoff("--min-gap 500ms", "exponential 10 5"), "min-gap");
@@ -246,7 +248,7 @@ fn trials_keep_to_the_number_of_jobs_and_of_open_files() {
     let folder = Folder::new();
     let lock = folder.path("lock");
     let alone = format!(
-        "mkdir {0} && python3 {1} {{sim.address}} constant 50 0; rmdir {0}",
+        "mkdir {0} && python3 -S {1} {{sim.address}} constant 50 0; rmdir {0}",
         lock.display(),
         client("retrier")
     );

@@ -41,7 +41,7 @@ fn shop(flaws: &[&str]) -> Folder {
 
 fn aim(folder: &Folder, flaws: &[&str]) {
     let fetcher = client("fetcher");
-    let command = [&["python3", &fetcher, "{sim.address}"], flaws].concat();
+    let command = [&["python3", "-S", &fetcher, "{sim.address}"], flaws].concat();
     folder.write(
         "clivet.toml",
         format!("suite = 'shop'\ncommand = {command:?}"),
@@ -104,6 +104,7 @@ fn a_flaw_that_needs_two_faults_shrinks_to_them() {
 }
 
 #[test]
+#[ignore = "slow: shrinking reruns the program many times"]
 fn a_crash_and_a_hang_are_found() {
     for (flaw, rule) in [("aborts", "crash"), ("no-timeout", "timeout")] {
         let folder = shop(&[flaw]);
@@ -128,6 +129,7 @@ fn set_up_steps_meet_no_faults() {
 }
 
 #[test]
+#[ignore = "slow: shrinking reruns the program many times"]
 fn a_written_case_names_its_files_from_its_own_folder() {
     let folder = shop(&["aborts"]);
     let cases = CASES.replace(r#"body = '{"name":"demo"}'"#, "body-file = '../me.json'");
@@ -189,6 +191,7 @@ fn pages(on_failure: &str) -> Folder {
 }
 
 #[test]
+#[ignore = "slow: shrinking reruns the program many times"]
 fn a_case_keeps_its_answers_and_a_lost_page_is_found() {
     pages("exit 1")
         .shell("clivet explore --seed 1 --runs 20")

@@ -9,7 +9,7 @@ use crate::support::{Folder, Outcome, rendered};
 fn pace_with(command: &str, steps: &str) -> Outcome {
     let caller = client("caller");
     Folder::new().shell(&format!(
-        "set -f; clivet {command} --json -- python3 {caller} {{sim.url}} {steps}"
+        "set -f; clivet {command} --json -- python3 -S {caller} {{sim.url}} {steps}"
     ))
 }
 

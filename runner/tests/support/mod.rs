@@ -4,6 +4,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::LazyLock;
 use std::{env, fs};
 
 use clivet::Report;
@@ -12,11 +13,27 @@ use tempfile::TempDir;
 
 pub const CLIVET: &str = env!("CARGO_BIN_EXE_clivet");
 
+/// Where the interpreter itself is. A version manager's script would triple the cost of each start.
+static PYTHON_FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
+    let script = "import os, sys; print(os.path.dirname(sys.executable), end='')";
+    let outcome = Outcome::of(Command::new("python3").args(["-c", script]));
+    outcome.exits(0).stdout.into()
+});
+
+/// libtest reads this variable by itself, and libtest-mimic does not.
+pub fn test_threads() -> Option<usize> {
+    env::var("RUST_TEST_THREADS").ok()?.parse().ok()
+}
+
 pub fn repository() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().unwrap()
 }
 
-pub struct Folder(TempDir);
+pub struct Folder {
+    root: TempDir,
+    /// Stands in for the developer's own, which an audit would mirror for each of its runs.
+    home: TempDir,
+}
 
 pub struct Outcome {
     pub exit: i32,
@@ -26,11 +43,14 @@ pub struct Outcome {
 
 impl Folder {
     pub fn new() -> Self {
-        Self(TempDir::new().unwrap())
+        Self {
+            root: TempDir::new().unwrap(),
+            home: TempDir::new().unwrap(),
+        }
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.root.path().join(name)
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) -> &Self {
@@ -47,15 +67,16 @@ impl Folder {
     pub fn command(&self, program: &str) -> Command {
         let ours = Path::new(CLIVET).parent().unwrap().to_owned();
         let path = env::join_paths(
-            [ours]
+            [ours, PYTHON_FOLDER.clone()]
                 .into_iter()
                 .chain(env::split_paths(&env::var_os("PATH").unwrap())),
         )
         .unwrap();
         let mut command = Command::new(program);
         command
-            .current_dir(self.0.path())
+            .current_dir(self.root.path())
             .env("PATH", path)
+            .env("HOME", self.home.path())
             .env_remove("GITHUB_ACTIONS")
             .env_remove("GITHUB_STEP_SUMMARY");
         command
