@@ -251,7 +251,7 @@ impl Simulator {
     fn follow(&self, current: &mut Script, whole: Script, change: Script) -> Result<(), Error> {
         if whole.intercept == Some(true) {
             let files = trust_files(&self.trust)?;
-            files.add_java_store().map_err(Error::Authority)?;
+            files.add_runtime_files().map_err(Error::Authority)?;
         }
         self.server
             .configure(&whole, change)

@@ -48,6 +48,28 @@ fn git() {
 }
 
 #[test]
+#[ignore = "needs wget"]
+fn wget() {
+    fetches(&[], "wget -q -O - https://api.test/");
+}
+
+#[test]
+#[ignore = "needs PHP with its curl extension"]
+fn php() {
+    fetches(
+        &[],
+        r#"php -r 'curl_exec(curl_init("https://api.test/"));'"#,
+    );
+}
+
+#[test]
+#[ignore = "needs Perl's LWP"]
+fn perl() {
+    let code = r#"print LWP::UserAgent->new->get("https://api.test/")->content"#;
+    fetches(&[], &format!("/usr/bin/perl -MLWP::UserAgent -e '{code}'"));
+}
+
+#[test]
 #[ignore = "needs a JDK"]
 fn java() {
     let source = r#"class Get {

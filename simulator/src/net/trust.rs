@@ -33,7 +33,7 @@ const EXCEPTION_VARIABLES: [&str; 4] = [
     "no_grpc_proxy",
     "npm_config_noproxy",
 ];
-const CA_VARIABLES: [&str; 12] = [
+const CA_VARIABLES: [&str; 13] = [
     "SSL_CERT_FILE",
     "CURL_CA_BUNDLE",
     "GIT_SSL_CAINFO",
@@ -46,13 +46,19 @@ const CA_VARIABLES: [&str; 12] = [
     "CARGO_HTTP_CAINFO",
     "DENO_CERT",
     "GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
+    "PERL_LWP_SSL_CA_FILE",
 ];
+const SWITCHES: [&str; 2] = ["NODE_USE_ENV_PROXY", "PERL_LWP_ENV_PROXY"];
+
+// These runtimes take a CA only from a file in a format of their own.
+const JAVA_STORE: &str = "ca.p12";
+const WGET_SETTINGS: &str = "wgetrc";
+const PHP_SETTINGS: &str = "clivet.ini";
 
 /// The authority's certificate on disk. The files go when their last user does.
 pub(crate) struct TrustFiles {
     pub pem: PathBuf,
-    java_store: PathBuf,
-    has_java_store: Mutex<bool>,
+    has_runtime_files: Mutex<bool>,
     _folder: TempDir,
 }
 
@@ -68,38 +74,51 @@ impl TrustFiles {
     fn write() -> io::Result<Arc<Self>> {
         let certificate = &Authority::get()?.certificate;
         let folder = TempDir::with_prefix("clivet-ca-")?;
-        let root = path::absolute(folder.path())?;
-        let [pem, java_store] = ["ca.pem", "ca.p12"].map(|name| root.join(name));
+        let pem = path::absolute(folder.path())?.join("ca.pem");
         fs::write(&pem, certificate.pem())?;
         Ok(Arc::new(Self {
             pem,
-            java_store,
-            has_java_store: Mutex::default(),
+            has_runtime_files: Mutex::default(),
             _folder: folder,
         }))
     }
 
-    /// Writes the store that `environment` names. A simulator that is no proxy starts sooner without it.
-    pub fn add_java_store(&self) -> io::Result<()> {
-        let mut is_written = lock(&self.has_java_store);
-        if !*is_written {
-            let store = pkcs12(Authority::get()?.certificate.der());
-            fs::write(&self.java_store, store.map_err(io::Error::other)?)?;
-            *is_written = true;
+    /// Writes the other files that `environment` names. A simulator that is no proxy starts sooner without them.
+    pub fn add_runtime_files(&self) -> io::Result<()> {
+        let mut are_written = lock(&self.has_runtime_files);
+        if !*are_written {
+            let store = pkcs12(Authority::get()?.certificate.der()).map_err(io::Error::other)?;
+            let pem = self.pem.display();
+            for (name, content) in [
+                (JAVA_STORE, store),
+                (WGET_SETTINGS, format!("ca_certificate = {pem}\n").into()),
+                (PHP_SETTINGS, format!("curl.cainfo = '{pem}'\n").into()),
+            ] {
+                fs::write(self.pem.with_file_name(name), content)?;
+            }
+            *are_written = true;
         }
         Ok(())
+    }
+
+    fn beside_pem(&self, name: &str) -> String {
+        self.pem.with_file_name(name).display().to_string()
     }
 
     /// The variables for a proxy at `proxy`. An empty value clears a list of exceptions.
     pub fn environment(&self, proxy: SocketAddr) -> Vec<(String, String)> {
         let (url, pem) = (format!("http://{proxy}"), self.pem.display().to_string());
-        let java = self.java_options(proxy);
+        let (java, wget) = (self.java_options(proxy), self.beside_pem(WGET_SETTINGS));
+        // An empty item in this list stands for PHP's usual folder.
+        let php = env::var("PHP_INI_SCAN_DIR").unwrap_or_default() + ":" + &self.beside_pem("");
         let groups = [
             (&PROXY_VARIABLES[..], &*url),
             (&EXCEPTION_VARIABLES, ""),
             (&CA_VARIABLES, &pem),
-            (&["NODE_USE_ENV_PROXY"], "1"),
+            (&SWITCHES, "1"),
             (&["JAVA_TOOL_OPTIONS"], &java),
+            (&["SYSTEM_WGETRC"], &wget),
+            (&["PHP_INI_SCAN_DIR"], &php),
         ];
         let pairs = groups.into_iter().flat_map(|(names, value)| {
             (names.iter()).map(move |&name| (name.to_owned(), value.to_owned()))
@@ -108,7 +127,7 @@ impl TrustFiles {
     }
 
     fn java_options(&self, proxy: SocketAddr) -> String {
-        let (host, port, store) = (proxy.ip(), proxy.port(), self.java_store.display());
+        let (host, port, store) = (proxy.ip(), proxy.port(), self.beside_pem(JAVA_STORE));
         let ours = format!(
             "-Dhttp.proxyHost={host} -Dhttp.proxyPort={port} -Dhttp.nonProxyHosts= \
              -Dhttps.proxyHost={host} -Dhttps.proxyPort={port} -Djavax.net.ssl.trustStoreType=PKCS12 \
