@@ -303,3 +303,14 @@ print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss // 1024)";
     let megabytes: u32 = outcome.exits(0).stdout.trim().parse().unwrap();
     assert!(megabytes < 200, "{megabytes} MB");
 }
+
+#[test]
+fn no_flag_is_tried_where_a_shell_would_swallow_it() {
+    let report = Folder::new()
+        .shell("clivet run --json --suite hygiene --case plain --case 'flag/*' -- sh -ec 'echo {}'")
+        .exits(0)
+        .report();
+    for id in ["flag/unknown", "flag/help"] {
+        assert_eq!(case(&report, id).status, CaseStatus::Skip, "{id}");
+    }
+}
