@@ -142,6 +142,7 @@ fn a_library_call_ends_its_own_daemons_and_leaves_its_host_alone() {
     assert_eq!(statuses(&report), [CaseStatus::Pass]);
     assert!(survived && all_have_ended(&folder.read("pids")));
     assert_eq!(getrlimit(Resource::Nofile), limit);
+    #[cfg(target_os = "linux")]
     assert_eq!(rustix::process::child_subreaper().unwrap(), None);
 }
 
