@@ -19,6 +19,10 @@ fn a_typo_names_its_line_and_what_was_meant() {
             "expect = [{ select = '$.stdout[?@.a[-1] == 1]', absent = true }]",
             "negative index",
         ),
+        (
+            r#"expect = [{ select = "$.stdout[?match(@.a[-1], 'x')]", absent = true }]"#,
+            "negative index",
+        ),
         ("background = true\nname = 'n'", "no `name` or `capture`"),
         (
             "sweep = { commands = '$.exit', patience = '1s' }\npaging = { items = '$.exit', next = '$.exit', then = ['x'], whole = '$.exit' }",

@@ -135,10 +135,10 @@ fn with_stand_ins(text: &str) -> String {
 }
 
 pub(crate) fn check_path(path: &str) -> Result<(), String> {
-    if compares_at_negative_index(path) {
+    if reads_at_negative_index(path) {
         let how = "for `@.a[-1]` write `value(@.a[-1:])`";
         return Err(format!(
-            "a filter cannot compare at a negative index; {how}"
+            "a filter cannot read the value at a negative index; {how}"
         ));
     }
     let hint = match path.contains('-') {
@@ -149,11 +149,13 @@ pub(crate) fn check_path(path: &str) -> Result<(), String> {
     parsed.map_err(|error| format!("not a JSONPath: {error}{hint}"))
 }
 
-/// serde_json_path selects nothing there, and `absent` would then pass.
-fn compares_at_negative_index(path: &str) -> bool {
-    static COMPARED: LazyLock<Regex> = LazyLock::new(|| {
-        Regex::new(r"\[-[0-9]+\][^ &|(),?]* *[=!<>]|[=<>] *[@$][^ &|(),?]*\[-[0-9]+\]")
-            .expect("a test matches it")
+/// In a comparison or as a function's argument. serde_json_path selects nothing there, and `absent` would then pass.
+fn reads_at_negative_index(path: &str) -> bool {
+    static READ: LazyLock<Regex> = LazyLock::new(|| {
+        let (part, index) = (r"[^ &|(),?]*", r"\[-[0-9]+\]");
+        let leads_to_value = r"([=<>]|[a-z]\(([^()]*,)?) *[@$]";
+        let pattern = format!("{index}{part} *[=!<>]|{leads_to_value}{part}{index}");
+        Regex::new(&pattern).expect("a test matches it")
     });
-    path.contains("[-") && COMPARED.is_match(path)
+    path.contains("[-") && READ.is_match(path)
 }
