@@ -33,7 +33,7 @@ const EXCEPTION_VARIABLES: [&str; 4] = [
     "no_grpc_proxy",
     "npm_config_noproxy",
 ];
-const CA_VARIABLES: [&str; 13] = [
+const CA_VARIABLES: [&str; 14] = [
     "SSL_CERT_FILE",
     "CURL_CA_BUNDLE",
     "GIT_SSL_CAINFO",
@@ -42,6 +42,7 @@ const CA_VARIABLES: [&str; 13] = [
     "REQUESTS_CA_BUNDLE",
     "HTTPLIB2_CA_CERTS",
     "PIP_CERT",
+    "MAMBA_SSL_VERIFY",
     "AWS_CA_BUNDLE",
     "CARGO_HTTP_CAINFO",
     "DENO_CERT",
