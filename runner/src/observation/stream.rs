@@ -67,6 +67,12 @@ impl Stream {
         }
     }
 
+    /// Whether `text` is among the bytes that were kept.
+    pub fn holds(&self, text: &str) -> bool {
+        let is_in = |bytes: &Vec<u8>| memchr::memmem::find(bytes, text.as_bytes()).is_some();
+        is_in(&self.head) || is_in(&self.tail)
+    }
+
     pub fn last_byte(&self) -> Option<u8> {
         self.end().last().copied()
     }

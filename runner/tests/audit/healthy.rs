@@ -97,6 +97,23 @@ echo "$(date +%s) $$ $PWD $body""#,
 }
 
 #[test]
+fn a_credential_is_found_in_output_that_is_not_text() {
+    let folder = shop();
+    folder.write(
+        "tool.sh",
+        r#"token=t0ken-0f-the-t3st
+curl -q -fs -H "Authorization: Bearer $token" https://api.test/items && exit
+printf 'caf\351 refused %s\n' $token; exit 1"#,
+    );
+    let report = folder.shell(&format!("{AUDIT} sh tool.sh")).report();
+    assert!(
+        broken(&report).contains("secret-printed"),
+        "{}",
+        rendered(&report)
+    );
+}
+
+#[test]
 fn a_program_that_is_given_the_address_is_audited_and_its_file_is_its_result() {
     let line = format!(
         "{AUDIT} sh -c 'curl -q -fsL --noproxy \"*\" -o items.json {{sim.url}}/items; echo saved'"

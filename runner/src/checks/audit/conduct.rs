@@ -24,6 +24,8 @@ pub struct Conduct {
     pub series: Vec<Series>,
     /// The credentials that it sent.
     pub credentials: Vec<String>,
+    /// The stream on which it printed one of them.
+    pub leaked_on: Option<&'static str>,
     /// The requests that it sent to the host of a redirect.
     pub redirected: Vec<Arc<Request>>,
     /// A request that the healthy run did not make.
@@ -66,6 +68,9 @@ impl Conduct {
         sent.sort();
         sent.dedup();
         sent.retain(|value| credentials::is_distinctive(value));
+        let leak = [("stdout", &run.stdout), ("stderr", &run.stderr)]
+            .into_iter()
+            .find(|(_, stream)| sent.iter().any(|value| stream.holds(value)));
         let redirected = exchanges
             .iter()
             .filter(|exchange| addresses.is_elsewhere(&exchange.request));
@@ -78,6 +83,7 @@ impl Conduct {
             stderr: steady(&both_ends(&run.stderr)),
             series: Vec::new(),
             credentials: sent,
+            leaked_on: leak.map(|(name, _)| name),
             redirected: redirected
                 .map(|exchange| exchange.request.clone())
                 .collect(),
@@ -121,13 +127,9 @@ impl Conduct {
     pub fn has_retried(&self) -> bool {
         self.series.iter().any(|series| series.attempts.len() > 1)
     }
-
-    pub fn shows(&self, text: &str) -> bool {
-        self.stderr.contains(text) || self.product.stdout.text.contains(text)
-    }
 }
 
-/// Enough for the rules, which look for a message, a secret or a stack trace.
+/// Enough for the rules, which look for a message or a stack trace.
 fn both_ends(stream: &Stream) -> String {
     const KEPT: usize = 512 << 10;
     let (start, rest) = stream.head.split_at(stream.head.len().min(KEPT));

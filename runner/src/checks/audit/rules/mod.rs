@@ -37,10 +37,7 @@ impl Standard {
     /// Takes in one more healthy run.
     pub fn add(&mut self, healthy: &Conduct) {
         self.baseline.add(&healthy.product, &healthy.stderr);
-        self.prints_credentials |= healthy
-            .credentials
-            .iter()
-            .any(|credential| healthy.shows(credential));
+        self.prints_credentials |= healthy.leaked_on.is_some();
     }
 }
 

@@ -61,13 +61,7 @@ fn secret_printed(standard: &Standard, run: &Conduct) -> Option<Tested> {
     if run.credentials.is_empty() || standard.prints_credentials {
         return None;
     }
-    let mut secrets = run.credentials.iter();
-    let streams = [
-        ("stdout", &run.product.stdout.text),
-        ("stderr", &run.stderr),
-    ];
-    let shown = secrets.find_map(|secret| streams.iter().find(|(_, text)| text.contains(secret)));
-    let breach = shown.map(|(name, _)| {
+    let breach = run.leaked_on.map(|name| {
         Breach::new(
             Rule::SecretPrinted,
             format!("it printed its credential on {name}"),

@@ -53,6 +53,7 @@ fn run(fates: &[Fate], gap_ms: f64) -> Conduct {
             expected: 0,
         }],
         credentials: Vec::new(),
+        leaked_on: None,
         redirected: Vec::new(),
         unrecorded: None,
     }
@@ -232,6 +233,7 @@ fn a_failure_is_tidy() {
             product: product(stdout),
             stderr: stderr.into(),
             credentials,
+            leaked_on: stderr.contains(TOKEN).then_some("stderr"),
             ..run(&[BUSY], 0.0)
         })
     };
