@@ -40,6 +40,19 @@ fn an_optional_step_runs_only_when_its_binding_works() {
 }
 
 #[test]
+fn an_optional_step_of_the_contract_holds_up_only_a_case_that_names_its_binding() {
+    let contract = "setup = [{ if-bound = 'extra', run = ['{extra}'] }]\nbinding.extra = {}";
+    for (script, bind, status) in [
+        ("true", "", Pass),
+        ("true", "extra = ['false']", Inconclusive),
+        ("{extra}", "", Skip),
+    ] {
+        let case = format!("step = [{{ run = ['{script}'], exit = 0 }}]");
+        assert_eq!(statuses(&run(contract, &case, bind).report()), [status]);
+    }
+}
+
+#[test]
 fn a_guess_only_proof_trusts_the_target() {
     let contract = format!("{WRONG_GUESS}\nproof.guess-only = true");
     let case = "step = [{ run = ['{extra}'], exit = 0 }]";

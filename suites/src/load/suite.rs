@@ -127,11 +127,10 @@ impl Suite {
                     ..
                 } = &mut case.value;
                 let steps = setup.iter().chain(&*step).chain(&*teardown);
-                if_bound.extend(steps.filter_map(|step| {
-                    let (whole, _) = contract.binding_of(step.if_bound.as_ref()?)?;
-                    Some(whole.clone())
-                }));
+                if_bound.extend(optional_in(steps, &contract));
                 case.bindings = check_case(&case, &contract, &mut schemas)?;
+                let spared = optional_around(&case.bindings, &contract);
+                case.if_bound.extend(spared);
                 case.bindings.extend(shared_bindings.iter().cloned());
                 script_files.of_case(&mut case)?;
                 let more = match case.hygiene {
@@ -225,13 +224,14 @@ fn check_contract(
     }
     for name in contract.binding.keys().cloned().collect::<Vec<_>>() {
         let needed = check_binding(&name, contract, schemas)?;
+        let spared = optional_around(&needed, contract);
         if let Some(proof) = contract
             .binding
             .get_mut(&name)
             .and_then(|binding| binding.proof.as_mut())
         {
             let optional = proof.step.iter().filter_map(|step| step.if_bound.clone());
-            proof.if_bound.extend(optional);
+            proof.if_bound.extend(optional.chain(spared));
             proof.bindings = needed
                 .union(&shared)
                 .filter(|other| **other != name)
@@ -240,6 +240,20 @@ fn check_contract(
         }
     }
     Ok(shared)
+}
+
+/// The bindings without which one of `steps` is left out.
+fn optional_in<'c>(
+    steps: impl Iterator<Item = &'c At<Step>>,
+    contract: &'c Contract,
+) -> impl Iterator<Item = String> {
+    steps.filter_map(|step| Some(contract.binding_of(step.if_bound.as_ref()?)?.0.clone()))
+}
+
+/// The optional bindings of the contract's set-up and teardown, but for those `named` by the steps between.
+fn optional_around(named: &BTreeSet<String>, contract: &Contract) -> Vec<String> {
+    let around = optional_in(contract.setup.iter().chain(&contract.teardown), contract);
+    around.filter(|name| !named.contains(name)).collect()
 }
 
 /// Returns the bindings that its proof names.
