@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use clivet_reports::{Report, visible};
-use clivet_suites::Contract;
 use clivet_suites::placeholder::{self, Builtin};
+use clivet_suites::{BindingKind, Contract};
 
 use super::comment;
 use super::guess::Guess;
@@ -94,7 +94,11 @@ pub fn entries(contract: &Contract, guesses: &[(String, Guess)]) -> String {
                 format!(
                     "Guessed: check it. The case {case} uses it and does not pass, through its fault or the program's."
                 ),
-                set(value),
+                // Many paths pass a proof, and a wrong one must not fail the program.
+                match binding.kind {
+                    BindingKind::Path => unset(Some(value)),
+                    _ => set(value),
+                },
             ),
             Guess::Likely(value) => (
                 "Guessed from --help, and not tried: check it.".into(),

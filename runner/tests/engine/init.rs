@@ -1,6 +1,6 @@
 use std::os::unix::fs::MetadataExt;
 
-use clivet::reports::Verdict;
+use clivet::reports::{CaseStatus, Verdict};
 use clivet_suites::Target;
 use clivet_suites::builtin_names;
 
@@ -257,4 +257,20 @@ fn a_file_that_the_command_names_is_not_replaced() {
         .shell("clivet init --force --new-suite s -- cat clivet.toml")
         .exits(2);
     assert_eq!(folder.read("clivet.toml"), "{}");
+}
+
+#[test]
+fn a_path_whose_case_fails_is_left_out_and_fails_nothing() {
+    let case = one_case(
+        "step = [{ run = ['{add}'], expect = [{ select = ['$.stdout', '{id}'], equals = 'n0' }] }]",
+    );
+    let folder = project(NOTE_BINDINGS, &case, "");
+    folder.write("cli.sh", NOTES);
+    folder
+        .shell("clivet init --force --suite t -- sh cli.sh")
+        .exits(0);
+    let target = folder.read("clivet.toml");
+    assert!(target.contains("\n# id = \"$.made.ref\"\n"), "{target}");
+    let report = folder.clivet(["run", "--json"]).report();
+    assert_eq!(report.cases[0].status, CaseStatus::Skip);
 }

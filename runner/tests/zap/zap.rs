@@ -122,3 +122,19 @@ fn no_binding_may_spend_money() {
         );
     }
 }
+
+#[test]
+fn init_takes_no_name_for_the_lock_hash() {
+    let folder = Folder::new();
+    let plan = r#"{"plan":{"name":"demo","sum":"sha256:%.16s"}}"#;
+    let sum = "$(cat Runtime.md zap.config.ts 2>/dev/null | grep -q heavy && echo 0123456789abcdef || echo fedcba9876543210)";
+    folder.write(
+        "zap.sh",
+        format!("[ $1 = compose ] || exit 2; [ -f $2 ] || exit 1; printf '{plan}' {sum}"),
+    );
+    folder
+        .shell("clivet init --suite zap -- sh zap.sh")
+        .exits(0);
+    let target = folder.read("clivet.toml");
+    assert!(target.contains(r#"lock-hash = "$.plan.sum""#), "{target}");
+}
