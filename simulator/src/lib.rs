@@ -50,6 +50,7 @@ pub use span::{Launch, Skew, Span};
 
 /// The manual's examples are compiled and run as tests.
 #[cfg(doctest)]
+#[allow(rustdoc::invalid_codeblock_attributes)] // `file=NAME` is for the tests of the manual.
 #[doc = include_str!("../../docs/simulator.md")]
 struct Manual;
 
