@@ -15,6 +15,7 @@ use super::{
     body::{self, BODY_LIMIT, BODY_PAUSE, Body, Capture, Payload, Progress, Tee, content_length},
     client::{Client, NoReply, Sequel},
     delivery::{Delivery, Pacer, gzip},
+    linger::Lingering,
     reply::{Origin, Reply},
     services::{Direction, Server},
     websocket,
@@ -82,7 +83,10 @@ impl Channel {
         let arrived = self.arrive(&request, &head, backend, counts);
         let mut body = match progress {
             Progress::Whole | Progress::TooLarge => Payload::Whole(wire),
-            Progress::Streaming(body) => {
+            Progress::Streaming(mut body) => {
+                if head.version == hyper::Version::HTTP_2 {
+                    body = Lingering::wrap(body);
+                }
                 self.tee_request(body, &request, wire.len(), arrived.place)
             }
             Progress::Cut => return Err(NoReply::Gone),

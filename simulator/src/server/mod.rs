@@ -8,6 +8,7 @@ mod connection;
 mod delivery;
 mod exchange;
 mod http;
+mod linger;
 mod reply;
 mod services;
 mod tunnel;

@@ -180,6 +180,32 @@ fn a_streamed_upload_is_journalled_whole_even_when_a_fault_takes_it() {
 }
 
 #[tokio::test]
+async fn an_http2_upload_that_is_answered_early_is_not_reset() {
+    let address = server(|mut stream| {
+        read_until(&mut stream, "\r\n\r\n");
+        stream.write_all(b"HTTP/1.1 401 No\r\nContent-Length: 2\r\n\r\nno")
+    });
+    let relay = in_front_of(address, "");
+    let io = tokio::net::TcpStream::connect(relay.address()).await;
+    let handshake = hyper::client::conn::http2::handshake;
+    let (mut sender, connection) = handshake(TokioExecutor::new(), TokioIo::new(io.unwrap()))
+        .await
+        .unwrap();
+    tokio::spawn(connection);
+    let (upload, mut chunks) = tokio::sync::mpsc::channel::<Bytes>(1);
+    let frames = stream::poll_fn(move |cx| chunks.poll_recv(cx))
+        .map(|chunk| Ok::<_, Infallible>(Frame::data(chunk)));
+    let request = hyper::Request::post("https://api.test/").body(StreamBody::new(frames));
+    let response = sender.send_request(request.unwrap()).await.unwrap();
+    assert_eq!(response.status(), 401);
+    assert_eq!(response.collect().await.unwrap().to_bytes(), "no");
+    // More than any window holds, so it passes only if it is read.
+    for _ in 0..64 {
+        upload.send(vec![0; 64 << 10].into()).await.unwrap();
+    }
+}
+
+#[tokio::test]
 async fn grpc_passes_with_prior_knowledge_a_dialogue_and_trailers() {
     let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
     let relay = in_front_of(listener.local_addr().unwrap(), "");
