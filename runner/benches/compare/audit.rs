@@ -76,14 +76,14 @@ pub fn memory(table: &mut Table) -> Result<()> {
     let fetch = format!(
         "curl -fsS -m 2 -o /dev/null 'https://api.test/items?page=1&timestamp=1' || exit; {print}"
     );
-    let peak = |words: &[&str], script: &str| {
+    let peak = |words: &[&str]| {
         let mut command = clivet();
         command.args(words).arg("--replay").arg(&recording);
-        command.args(["--", "sh", "-c", script]);
+        command.args(["--", "sh", "-c", &fetch]);
         Ok(Run::of(command.current_dir(&folder), 0)?.peak_mib)
     };
-    let peaks = interleave([&mut || peak(&["audit"], &fetch), &mut || {
-        peak(&["run", "--suite", "hygiene"], &print)
+    let peaks = interleave([&mut || peak(&["audit"]), &mut || {
+        peak(&["run", "--suite", "hygiene"])
     }])?;
     let work = "Peak memory on a program that prints 100 MB";
     for (command, peak) in ["`audit`", "`hygiene`"].into_iter().zip(peaks) {

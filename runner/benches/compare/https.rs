@@ -2,7 +2,7 @@
 
 use std::{
     io::{self, BufRead, BufReader, Read, Write},
-    net::TcpStream,
+    net::{Ipv4Addr, SocketAddr, TcpStream},
     sync::Arc,
     time::Duration,
 };
@@ -13,6 +13,7 @@ use rustls::{
     crypto::{CryptoProvider, ring},
     pki_types::{CertificateDer, pem::PemObject},
 };
+use socket2::{Domain, Socket, Type};
 
 use crate::{Result, server::Server};
 
@@ -54,7 +55,11 @@ impl Client {
     }
 
     pub fn connect(&self) -> Result<Connection> {
-        let mut socket = TcpStream::connect(&self.address)?;
+        // A bound port is not shared with a proxy's own connections, which mockttp would take for a loop.
+        let socket = Socket::new(Domain::IPV4, Type::STREAM, None)?;
+        socket.bind(&SocketAddr::from((Ipv4Addr::LOCALHOST, 0)).into())?;
+        socket.connect(&self.address.parse::<SocketAddr>()?.into())?;
+        let mut socket = TcpStream::from(socket);
         socket.set_nodelay(true)?;
         socket.set_read_timeout(Some(Duration::from_secs(60)))?;
         let host = self.host.clone();

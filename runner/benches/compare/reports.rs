@@ -18,7 +18,7 @@ const OUTPUT: &str =
 const JOBS: [(&str, &str); 3] = [
     (
         "all five kinds of report",
-        "report new --report json=out --report junit=out --report markdown=out --report html=out --report github=out",
+        "report new --report json=a --report junit=b --report markdown=c --report html=d --report github=e",
     ),
     ("merging four shards", "report 1 2 3 4 --report json=out"),
     ("`clivet diff`", "diff old new"),
