@@ -177,13 +177,8 @@ impl From<io::Error> for Error {
 /// The whole of the `clivet` command, which also starts its own executable again.
 pub fn main() -> ExitCode {
     let supervision = Supervision::begin();
-    raise_open_file_limit();
-    // A supervisor's start is the longest part of a short `check`, so it overlaps even the parsing.
-    if env::args_os().nth(1).is_some_and(|word| word == "check") {
-        supervision.warm_up();
-    }
     let outcome = match Cli::try_parse() {
-        Ok(cli) => dispatch(cli.command),
+        Ok(cli) => dispatch(cli.command, &supervision),
         Err(error) if error.use_stderr() && wants_json() => Err(Error::usage(
             error.render().to_string().trim_start_matches("error: "),
         )),
@@ -196,7 +191,11 @@ pub fn main() -> ExitCode {
     code.into()
 }
 
-fn dispatch(command: Command) -> Result<Exit, Error> {
+fn dispatch(command: Command, supervision: &Supervision) -> Result<Exit, Error> {
+    raise_open_file_limit();
+    if matches!(command, Command::Check(_)) {
+        supervision.warm_up();
+    }
     match command {
         Command::Demo(args) => demo::run(args),
         Command::Audit(args) => audit::run(args),
